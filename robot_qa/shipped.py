@@ -1,0 +1,23 @@
+"""The files that come with the package."""
+
+import json
+from pathlib import Path
+
+from robot_qa.errors import RobotQAError
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the folder inside the package; a checkout has it at the top.
+MODELS = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
+SAMPLE_HOSPITAL = MODELS / "sample" / "knowledge.csv"
+SAMPLE_QUESTION = MODELS / "sample" / "question.flac"
+VOICE = MODELS / "voice.npy"
+
+
+def verified_manifest(folder: Path) -> dict[str, str]:
+    """Checksums by file name, once it is clear that every head was fitted to this encoder."""
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    for name, encoder in manifest["fitted_to"].items():
+        if encoder != manifest["sha256"]["encoder.onnx"]:
+            raise RobotQAError(f"{folder / name}: fitted to another encoder. Run `make heads`.")
+    checksums: dict[str, str] = manifest["sha256"]
+    return checksums

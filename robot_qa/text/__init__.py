@@ -1,0 +1,1 @@
+"""Text as it is matched and as it is spoken. Training imports this too, so both agree."""

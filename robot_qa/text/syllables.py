@@ -1,0 +1,28 @@
+"""How text sounds, for matching: one toneless syllable a character."""
+
+from functools import cache
+
+from pypinyin import lazy_pinyin
+
+from robot_qa.text.language import language_data
+
+
+def syllables(text: str) -> list[str]:
+    """For text in its matching form. A Latin letter gets the syllable that it is heard as."""
+    letters = language_data("recognition")["letters"]
+    sounds = zip(text, lazy_pinyin(text, errors=list), strict=True)
+    return [letters.get(character, sound) for character, sound in sounds]
+
+
+@cache
+def blurred(syllable: str) -> str:
+    """One spelling for syllables that accents merge, such as zh/z, n/l, an/ang and f/h."""
+    accents = language_data("recognition")
+    for initial, merged in accents["initials"].items():
+        if syllable.startswith(initial):
+            syllable = merged + syllable.removeprefix(initial)
+            break
+    for final, merged in accents["finals"].items():
+        if syllable.endswith(final):
+            return syllable.removesuffix(final) + str(merged)
+    return syllable
