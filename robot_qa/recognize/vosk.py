@@ -1,0 +1,48 @@
+"""Vosk, which decodes while the patient speaks and suits boards too slow for Whisper."""
+
+import json
+from pathlib import Path
+
+import vosk
+
+from robot_qa.audio import RATE, Samples, to_pcm
+from robot_qa.errors import RobotQAError
+
+
+class Vosk:
+    def __init__(self, folder: Path | None) -> None:
+        vosk.SetLogLevel(-1)
+        found = find_model(folder)
+        try:
+            # By path only: given a name or a language, Vosk goes online.
+            self._model = vosk.Model(model_path=str(found))
+        except Exception as error:  # Vosk raises nothing narrower
+            raise RobotQAError(f"{found}: Vosk cannot load this model. Unpack it again.") from error
+        self._start_utterance()
+
+    def feed(self, samples: Samples) -> None:
+        if self._decoder.AcceptWaveform(to_pcm(samples)):
+            self._sentences.append(json.loads(self._decoder.Result())["text"])
+
+    def finish(self) -> str:
+        text = " ".join([*self._sentences, json.loads(self._decoder.FinalResult())["text"]])
+        self._start_utterance()
+        return text
+
+    def _start_utterance(self) -> None:
+        # A decoder that is kept for ever grows for ever.
+        self._decoder = vosk.KaldiRecognizer(self._model, RATE)
+        self._sentences: list[str] = []
+
+
+def find_model(folder: Path | None) -> Path:
+    """The folder itself, or the one inside it that unpacking a model's archive makes."""
+    if folder is None:
+        raise RobotQAError("The vosk engine needs a model. Set vosk_model under [recognize].")
+    folder = folder.absolute()
+    for place in [folder, *sorted(folder.glob("*/"))]:
+        if (place / "am" / "final.mdl").is_file() or (place / "final.mdl").is_file():
+            return place
+    raise RobotQAError(
+        f"{folder / 'am' / 'final.mdl'}: not found. Set vosk_model to an unpacked Vosk model."
+    )

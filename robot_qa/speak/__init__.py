@@ -1,0 +1,1 @@
+"""Speech, rendered ahead of time."""
