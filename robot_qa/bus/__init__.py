@@ -1,0 +1,1 @@
+"""The ZeroMQ bus. `docs/bus.md` describes it for other programs."""
