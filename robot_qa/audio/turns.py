@@ -9,6 +9,7 @@ from robot_qa.audio.voice import FRAME, VoiceDetector
 from robot_qa.bus.messages import Message, Play, Spoken, Utterance
 
 ECHO_S = 0.4  # The robot's voice lingers this long in the sound buffers and the room.
+POLITE_S = 4.0  # A reply waits this long for talk to end. In a busy lobby it never does.
 STALE_S = 8.0  # A reply that has waited longer than this would reach the next patient.
 
 
@@ -31,8 +32,8 @@ class TurnTaking:
     def step(self, samples: Samples, now: float) -> list[Message]:
         """Take the microphone's next samples, and return what to publish."""
         messages: list[Message] = []
-        # Only an emergency instruction talks over a patient.
-        if not self._endpointer.in_utterance or any(play.urgent for play in self._waiting):
+        pressing = any(play.urgent or now - play.time > POLITE_S for play in self._waiting)
+        if pressing or not self._endpointer.in_utterance:
             waiting, self._waiting = self._waiting, []
             for play in waiting:
                 if self._start(play, now):

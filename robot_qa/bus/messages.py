@@ -53,6 +53,10 @@ class Response(Message, frozen=True, kw_only=True):
     """The texts to speak, in order."""
 
 
+class Say(Response, frozen=True, kw_only=True):
+    """The copy of a response that is spoken. Other programs cannot put words in this one."""
+
+
 class Play(AudioMessage, frozen=True, kw_only=True):
     """One part of a response, for the loudspeaker."""
 
@@ -91,6 +95,7 @@ class Fault(Message, frozen=True, kw_only=True):
 TOPICS: dict[type[Message], tuple[bytes, Channel]] = {
     Utterance: (b"utterance", "private"),
     Transcript: (b"transcript", "private"),
+    Say: (b"say", "private"),
     Play: (b"play", "private"),
     Response: (b"response", "public"),
     Spoken: (b"spoken", "public"),

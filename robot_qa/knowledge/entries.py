@@ -32,10 +32,13 @@ class EntryReader:
         if problem := _header_fault(columns):
             self.faults.append(f"{table.place}: row {number}: {problem}")
             return True
+        width = len(names)
+        if table.delimited and not "".join(names[columns["answer"][0] + 1 :]).strip():
+            width = columns["answer"][0] + 1
         before = len(self.knowledge.entries)
         for number, cells in table.rows:
             if cells != names and any(cell.strip() for cell in cells):
-                self._read_row(f"{table.place}: row {number}", cells, columns, len(names))
+                self._read_row(f"{table.place}: row {number}", cells, columns, width)
             if len(self.faults) >= MOST_FAULTS:
                 break
         self.knowledge.tables[table.place] = len(self.knowledge.entries) - before
@@ -71,7 +74,7 @@ class EntryReader:
         phrasings = tuple(each for each in listed if re.search(r"\w", each))
         problem = _text_fault(question, answer, phrasings)
         if any(cell.strip() for cell in cells[width:]):
-            problem = "more cells than the header has. Put quotes around text that has a comma."
+            problem = "more cells than the header has. Quote text that has a comma, or head them."
         if problem:
             self.faults.append(f"{place}: {problem}")
             return

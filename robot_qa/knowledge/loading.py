@@ -27,7 +27,10 @@ def or_sample(paths: Sequence[Path]) -> tuple[Path, ...]:
 def load_knowledge(paths: Sequence[Path]) -> Knowledge:
     """All the entries, or an error with a line for each fault."""
     reader = EntryReader()
-    files = {file.resolve(): file for path in paths for file in _files(path, reader.knowledge)}
+    try:
+        files = {file.resolve(): file for path in paths for file in _files(path, reader.knowledge)}
+    except OSError as error:
+        raise RobotQAError(f"{error.filename}: {error.strerror}.") from None
     for file in files.values():
         try:
             _read_file(file, reader)

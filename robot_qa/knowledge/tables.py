@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ class Table(NamedTuple):
     place: str
     rows: Iterator[Row]
     hidden: bool = False
+    delimited: bool = False
+    """Its cells were split from text, so a stray delimiter can have cut one in two."""
 
 
 def read_text(path: Path) -> str:
@@ -46,7 +49,9 @@ def read_tables(path: Path) -> list[Table]:
         return named, sum(len(cells) > 1 for cells in top)
 
     lines = [line[:10_000] for line in text[:1_000_000].splitlines()[:HEADER_ROWS]]
-    return [Table(str(path), _csv_rows(path, text, max(",\t;|", key=columns_found)))]
+    return [
+        Table(str(path), _csv_rows(path, text, max(",\t;|", key=columns_found)), delimited=True)
+    ]
 
 
 def _refuse_large(path: Path) -> None:
@@ -78,7 +83,7 @@ def _sheets(path: Path) -> list[Table]:
             unpacked = sum(member.file_size for member in archive.infolist())
         if unpacked <= limits.UNPACKED_BYTES:
             with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter
-                sheets = openpyxl.load_workbook(path, data_only=True).worksheets
+                sheets = openpyxl.load_workbook(path, data_only=True, rich_text=True).worksheets
     except Exception as error:  # a damaged workbook raises a dozen kinds
         raise RobotQAError(
             f"{path}: not a readable workbook: damaged, locked with a password, or renamed from"
@@ -112,15 +117,24 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
 
 
 def _shown(cell: Any) -> str:
-    """What Excel made a date, a time or a number of, as it was typed."""
-    value = cell.value
+    """The cell as staff see it, less what they struck out."""
+    value, shape = cell.value, cell.number_format
+    if isinstance(value, list):  # runs of text in several fonts
+        return "".join(str(run) for run in value if not getattr(run, "font", cell.font).strike)
+    if cell.font.strike:
+        return ""
     if isinstance(value, datetime.datetime):
-        return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+        day = f"{value.year}年" * ("y" in shape) + f"{value.month}月{value.day}日"
+        return day + f"{value.hour}:{value.minute:02}" * ("h" in shape)
     if isinstance(value, datetime.time):
         return f"{value.hour}:{value.minute:02}"
-    if isinstance(value, int | float):
-        if "%" in cell.number_format:
-            return f"{value * 100:.12g}%"
-        digits = len(cell.number_format) if set(cell.number_format) == {"0"} else 0
-        return f"{value:.15g}".zfill(digits)
+    if isinstance(value, datetime.timedelta):
+        return "{}:{:02}".format(*divmod(round(value.total_seconds() / 60), 60))
+    if type(value) in (int, float):
+        shape = re.sub(r"\[.*?]|_.|\\|\"", "", shape.split(";")[0])
+        value *= 100 if "%" in shape else 1
+        if not (digits := re.search(r"[#,]*(0+)(?:\.(0+))?", shape)):
+            return re.sub("General|@|[#,.]+", f"{value:.15g}", shape)
+        number = f"{value:.{len(digits[2] or '')}f}".zfill(len(digits[1]))
+        return shape.replace(digits[0], number, 1)
     return str(value)

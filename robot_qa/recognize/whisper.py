@@ -37,7 +37,7 @@ class Whisper:
 
     def finish(self) -> str:
         pieces, self._pieces = self._pieces, []
-        if not pieces:
+        if not any(map(len, pieces)):
             return ""
         return "".join(self._transcribe(part) for part in split_at_pauses(np.concatenate(pieces)))
 
@@ -65,9 +65,10 @@ class Whisper:
                 return text, True
             spelled += self._spellings[tokens[0]]
             text = spelled.decode(errors="ignore")
-            if LOOP.search(text):
+            # The full window is the last try, and a patient may really repeat a cry and go on.
+            if window_s < FULL_WINDOW_S and LOOP.search(text):
                 break
-        return text, False
+        return re.sub(r"(.{1,40}?)\1{3,}", r"\1", text), False
 
     def _log_mel(self, samples: Samples, window_s: float) -> np.ndarray:
         frames = int(window_s * RATE) // (2 * HOP) * 2
@@ -80,7 +81,8 @@ class Whisper:
         # einsum, because BLAS threads would spin on against the encoder's.
         mel[:, : len(power)] += np.einsum("mf,tf->mt", self._mel_filters, power)
         log_mel = np.log10(mel)
-        return ((np.maximum(log_mel, log_mel.max() - 8) + 4) / 4)[None]
+        scaled: np.ndarray = (np.maximum(log_mel, log_mel.max() - 8) + 4) / 4
+        return scaled[None]
 
 
 def split_at_pauses(samples: Samples) -> list[Samples]:

@@ -16,9 +16,8 @@ PAUSES |= dict.fromkeys("?？", "?")
 
 def pinyin(run: str) -> list[str]:
     """One toned syllable for each character of an all-Chinese run."""
-    syllables: list[str] = lazy_pinyin(
-        segmenter().lcut(run), Style.TONE3, errors=list, neutral_tone_with_five=True
-    )
+    words = segmenter().lcut(run)
+    syllables = lazy_pinyin(words, Style.TONE3, list, neutral_tone_with_five=True)  # type: ignore[arg-type]
     overrides = language_data("readings")["pinyin"]
     for match in re.finditer("|".join(sorted(overrides, key=len, reverse=True)), run):
         syllables[match.start() : match.end()] = overrides[match[0]].split()

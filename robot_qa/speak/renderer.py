@@ -69,7 +69,9 @@ class Renderer:
     def _work(self) -> None:
         while True:
             try:
-                priority, _, text, future = self._jobs.get(timeout=self._process and IDLE_S)
+                priority, _, text, future = self._jobs.get(
+                    timeout=IDLE_S if self._process else None
+                )
             except queue.Empty:
                 self._end_process()
                 continue

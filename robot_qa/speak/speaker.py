@@ -3,25 +3,27 @@
 from collections import deque
 from concurrent.futures import Future
 
-from robot_qa.audio import to_pcm
-from robot_qa.bus.messages import Fault, Message, Play, Response
+from robot_qa.audio import Sound, to_pcm
+from robot_qa.bus.messages import Fault, Message, Play, Say
 from robot_qa.speak.renderer import Priority, Renderer
 
 PATIENCE_S = 20.0  # Then the patient is better off at the desk.
 
 
 class Speaker:
-    def __init__(self, renderer: Renderer, ask_the_desk: str) -> None:
+    def __init__(self, renderer: Renderer, phrases: dict[str, str]) -> None:
         self._renderer = renderer
-        self._fallback = renderer.sound(ask_the_desk)  # in memory, in case the disk fails
+        # In memory, so that an emergency is still spoken when the disk fails.
+        self._fixed = {text: renderer.sound(text) for text in phrases.values()}
+        self._fallback = self._fixed[phrases["unknown"]]
         self._parts: deque[tuple[str, Future[None]]] = deque()
-        self._response = Response(act="ignore", entry=None, choices=(), parts=())
+        self._response = Say(act="ignore", entry=None, choices=(), parts=())
 
     @property
     def busy(self) -> bool:
         return bool(self._parts)
 
-    def begin(self, response: Response) -> None:
+    def begin(self, response: Say) -> None:
         """Replaces a response that is still waiting for its speech."""
         if not response.parts or (self.busy and self._response.act == "emergency" != response.act):
             return
@@ -35,7 +37,10 @@ class Speaker:
         messages: list[Message] = []
         while self._parts:
             text, rendering = self._parts[0]
-            if not rendering.done():
+            sound: Sound | None
+            if text in self._fixed:
+                sound = self._fixed[text]
+            elif not rendering.done():
                 if now - self._response.time < PATIENCE_S:
                     break
                 sound, cause = None, "Speech was not rendered in time. Run `robot-qa build`."

@@ -30,6 +30,7 @@ def simplified(text: str) -> str:
 def matching_form(text: str) -> str:
     """Only what can be heard: no case, width or punctuation, and numbers as they are said."""
     text = simplified(unicodedata.normalize("NFKC", text)).lower()
+    text = re.sub(r"(?<![0-9楼层])-(?=[0-9][楼层])", "负", text).replace("+", "加")
     text = re.sub(r"(?<=[0-9]):00", "点", text)
     text = re.sub(r"(?<=[0-9])[:.](?=[0-9])", "点", text)
     text = re.sub(r"[0-9]+", lambda number: _said(number[0]), text)

@@ -10,7 +10,7 @@ from robot_qa.text.language import language_data
 def syllables(text: str) -> list[str]:
     """For text in its matching form. A Latin letter gets the syllable that it is heard as."""
     letters = language_data("recognition")["letters"]
-    sounds = zip(text, lazy_pinyin(text, errors=list), strict=True)
+    sounds = zip(text, lazy_pinyin(text, errors=list), strict=True)  # type: ignore[arg-type]
     return [letters.get(character, sound) for character, sound in sounds]
 
 

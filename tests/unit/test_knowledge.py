@@ -87,12 +87,13 @@ def test_rubbish_gives_entries_or_a_clear_error(tmp_path_factory, rubbish, name)
         ("问题,答案,答案\n甲,乙,丙", "row 1: there is more than one answer column"),
         (f"{CLEAN}3,能吃饭吗,可以喝水,不要吃饭", "row 4: more cells than the header"),
         (f'{CLEAN}3,甲,"乙\n4,丙,丁\n', "row 4: a quotation mark is unmatched"),
+        ("问题,答案,\n怎么吃,每天一次,不要空腹", "row 2: more cells than the header"),
         (f"{CLEAN}3,甲,#REF!", "row 4: the answer is the formula error"),
         (f"{CLEAN}3,甲,1??????", "row 4: the answer has no words, or lost some"),
         ("问题,答案\n药房在哪,一楼\n药房在哪？,二楼", "row 3: duplicate question"),
         (f"{CLEAN}3,甲,{'长' * 2001}", "row 4: a text is over the limit"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_fault_is_one_line_with_file_row_and_cause(tmp_path, content, message):
     with pytest.raises(RobotQAError) as caught:
@@ -120,6 +121,11 @@ def test_a_workbook_reads_as_it_looks_and_hides_what_is_hidden(tmp_path):
     book.active.merge_cells("C6:C7")
     book.active["A4"].comment = openpyxl.comments.Comment("不要念", "")
     book.active["XFD1048576"].number_format = "0"
+    for row in ([5, "多少钱", 15], [6, "旧问题", "旧答案"]):
+        for column, value in enumerate(row, 1):
+            cell = book.active.cell(row[0] + 3, column, value)
+            cell.font = openpyxl.styles.Font(strike=row[0] == 6)
+    book.active["C8"].number_format = '0.0"元"'
     draft = book.create_sheet("草稿")
     draft.append(["问题", "答案"])
     draft.append(["密码", "1234"])
@@ -127,7 +133,7 @@ def test_a_workbook_reads_as_it_looks_and_hides_what_is_hidden(tmp_path):
     book.save(path)
     knowledge = load_knowledge([path])
     assert {entry.id: entry.answer for entry in knowledge.entries} == {
-        "1": "8:00", "2": "70%", "3": "同一个答案", "4": "同一个答案",
+        "1": "8:00", "2": "70%", "3": "同一个答案", "4": "同一个答案", "5": "15.0元",
     }  # fmt: skip
     assert knowledge.skipped == [f"{path} [草稿]: a hidden sheet"]
 
