@@ -1,0 +1,38 @@
+"""The robot's reply to one turn."""
+
+from typing import Any, Literal
+
+from msgspec import Struct, structs
+
+Act = Literal[
+    "answer", "clarify", "unknown", "clinical", "emergency", "repeat", "greeting", "farewell",
+    "ignore",
+]  # fmt: skip
+Danger = Literal["emergency", "self_harm"]
+
+
+class Reply(Struct, frozen=True):
+    act: Act
+    parts: tuple[str, ...] = ()
+    """Approved texts, each rendered ahead of time, that are spoken one after another."""
+    entry: str | None = None
+    choices: tuple[str, ...] = ()
+    danger: Danger | None = None
+    heard: str = ""
+    ranking: tuple[str, ...] = ()
+    confidence: float = 0.0
+    """That the best entry is the answer, whatever the act."""
+    ms: float = 0.0
+    explanation: dict[str, Any] | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(self.parts)
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields of the command line's `--json`."""
+        fields = {"act": self.act, "entry": self.entry, "text": self.text} | structs.asdict(self)
+        del fields["parts"], fields["danger"]
+        if self.explanation is None:
+            del fields["explanation"]
+        return fields
