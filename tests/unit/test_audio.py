@@ -112,7 +112,7 @@ def test_stale_replies_are_dropped_but_never_an_emergency():
     assert room.played == [5, 3]
 
 
-def test_only_an_emergency_talks_over_a_patient(spoken):
+def test_a_reply_waits_for_the_patient_to_finish_and_an_emergency_does_not(spoken):
     room = Room()
     room.hear(spoken("请问药房在哪里")[:RATE])
     room.reply(1)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from robot_qa import RobotQAError
 from robot_qa.audio import to_pcm
-from robot_qa.bus.messages import Fault, Play, Response
+from robot_qa.bus.messages import Fault, Play, Say
 from robot_qa.config import SpeakSettings
 from robot_qa.speak import renderer as rendering
 from robot_qa.speak.cache import SpeechCache
@@ -30,7 +30,7 @@ def workers():
 
 
 def response(turn, act, *parts):
-    return Response(turn=turn, time=time.monotonic(), act=act, entry=None, choices=(), parts=parts)
+    return Say(turn=turn, time=time.monotonic(), act=act, entry=None, choices=(), parts=parts)
 
 
 def finish(speaker):
@@ -88,7 +88,7 @@ def test_speech_is_cached_by_text_and_voice_and_mended_when_damaged(renderer, sy
 
 
 def test_when_rendering_fails_the_patient_is_sent_to_the_desk(renderer):
-    speaker = Speaker(renderer, "请到服务台")
+    speaker = Speaker(renderer, {"unknown": "请到服务台", "emergency": "快叫人"})
     speaker.begin(response(1, "answer", "……"))
     fault, play = finish(speaker)
     assert isinstance(fault, Fault) and "no sound" in fault.cause
@@ -96,8 +96,8 @@ def test_when_rendering_fails_the_patient_is_sent_to_the_desk(renderer):
 
 
 def test_an_emergency_overtakes_an_answer_that_is_still_rendering(renderer):
-    speaker = Speaker(renderer, "请到服务台")
-    renderer.sound("快叫人")
+    speaker = Speaker(renderer, {"unknown": "请到服务台", "emergency": "快叫人"})
+    renderer.cache.path("快叫人").unlink()
     workers()[0].suspend()
     speaker.begin(response(1, "answer", "在一楼"))
     assert speaker.ready(time.monotonic()) == []

@@ -1,0 +1,3 @@
+from robot_qa.cli import main
+
+main()

@@ -1,0 +1,11 @@
+"""Runs the proxy."""
+
+from threading import Event
+
+from robot_qa.bus.proxy import bound, forward
+from robot_qa.config import Config
+
+
+def serve(config: Config, stop: Event) -> None:
+    with bound(config.bus.folder) as routes:
+        forward(routes, stop)
