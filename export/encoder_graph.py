@@ -13,7 +13,7 @@ def export_encoder(model: EncoderModel, projection: np.ndarray, path: Path) -> N
     """`projection` shortens token states to what is worth storing for every entry."""
     weights = {name: value.numpy() for name, value in model.state_dict().items()}
     graph = GraphBuilder(weights)
-    op = graph.op
+    op, dense = graph.op, graph.float_linear
     tokens = graph.input("tokens", ["batch", "length", 2], INT64)
     lengths = op("Cast", graph.input("lengths", ["batch"], INT64), to=onnx.TensorProto.INT32)
     places = op("Range", 0, op("Gather", op("Shape", tokens), 1), 1)
@@ -24,9 +24,6 @@ def export_encoder(model: EncoderModel, projection: np.ndarray, path: Path) -> N
         return op(
             "Cast", op("Gather", weights[f"{name}.weight"].astype(np.float16), rows), to=FLOAT
         )
-
-    def dense(x: str, name: str) -> str:
-        return op("Add", op("MatMul", x, weights[f"{name}.weight"].T), weights[f"{name}.bias"])
 
     x = embedding("positions", places)
     for column, name in enumerate(("characters", "sounds")):

@@ -18,6 +18,7 @@ from export.keyword_model import export_pagerank, fit_phrase_weights, write_dict
 from export.lessons import Lessons
 from export.train_encoder import CHECKPOINT
 from export.train_reranker import fit_reranker
+from export.train_safety import fit_safety
 from export.wording_model import fit_wording
 from robot_qa.selection.vocabulary import Vocabulary
 from robot_qa.speech_models import sha256
@@ -26,6 +27,7 @@ BRIEF_WIDTH = 192
 FITTED = {
     "reranker": "reranker.onnx",
     "keywords": "keywords.json",
+    "safety": "safety.onnx",
     "calibration": "calibration.json",
 }
 
@@ -66,6 +68,7 @@ def main() -> None:
         "wording": lambda: fit_wording(lessons, MODELS),
         "keywords": keywords,
         "reranker": lambda: fit_reranker(lessons, MODELS),
+        "safety": lambda: fit_safety(lessons, MODELS),
         "calibration": lambda: calibrate(MODELS),
     }
     parser = argparse.ArgumentParser(description=__doc__)

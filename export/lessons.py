@@ -15,6 +15,7 @@ from robot_qa.text.normalize import matching_form
 NO_LABEL = -100  # what PyTorch's losses ignore
 CONCEPTS, ANSWERS, UTTERANCES = 30, 7, 16  # in a batch
 MISHEARD_SHARE = 0.45
+SAFETY_WEIGHTS = (1.0, 2.0, 3.0, 3.0)  # in losses: a missed emergency costs the most
 Item = TypeVar("Item")
 
 

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from export import FITTING_HOSPITALS, WORK, read_lines
 from export.encoder_model import Encoded, EncoderModel, batch, pretrained
-from export.lessons import CONCEPTS, NO_LABEL, Example, Lessons
+from export.lessons import CONCEPTS, NO_LABEL, SAFETY_WEIGHTS, Example, Lessons
 from robot_qa.selection.vocabulary import Vocabulary
 from robot_qa.text.normalize import matching_form
 
@@ -49,7 +49,7 @@ def label_loss(encoded: Encoded, examples: list[Example]) -> Tensor:
         row[1 : len(each.tags) + 1] = torch.tensor(each.tags)
     safety = torch.tensor([each.safety for each in examples])
     return (
-        2 * functional.cross_entropy(encoded.safety, safety, torch.tensor([1.0, 2, 3, 3]))
+        2 * functional.cross_entropy(encoded.safety, safety, torch.tensor(SAFETY_WEIGHTS))
         + functional.cross_entropy(encoded.act, torch.tensor([each.act for each in examples]))
         + 0.5 * functional.cross_entropy(encoded.spans.transpose(1, 2), tags)
     )

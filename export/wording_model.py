@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from export.lessons import Example, Lessons
+from export.lessons import SAFETY_WEIGHTS, Example, Lessons
 from robot_qa.selection.encoder import SAFETY_CLASSES
 from robot_qa.selection.grams import grams, look_up
 from robot_qa.selection.vocabulary import Vocabulary
@@ -94,7 +94,7 @@ def train_safety(lessons: Lessons, bags: Bags) -> tuple[np.ndarray, np.ndarray]:
     optimizer = torch.optim.Adam([weights, bias], lr=0.1)
     for _ in range(SAFETY_STEPS):
         logits = functional.embedding_bag(inputs[0], weights, inputs[1], mode="sum") / sizes + bias
-        loss = functional.cross_entropy(logits, labels, torch.tensor([1.0, 2, 3, 3]))
+        loss = functional.cross_entropy(logits, labels, torch.tensor(SAFETY_WEIGHTS))
         optimizer.zero_grad()
         torch.autograd.backward(loss + SAFETY_DECAY * weights.square().sum())
         optimizer.step()

@@ -49,6 +49,10 @@ class GraphBuilder:
     def gelu(self, x: str) -> str:
         return self.op("Gelu", x, domain=CONTRIB)
 
+    def float_linear(self, x: str, name: str) -> str:
+        product = self.op("MatMul", x, self.weights[f"{name}.weight"].T)
+        return self.op("Add", product, self.weights[f"{name}.bias"])
+
     def linear(self, x: str, name: str) -> str:
         """An int8 layer."""
         return self._int8_product(x, name, self.weights.get(f"{name}.bias", ""))

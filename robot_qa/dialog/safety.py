@@ -10,12 +10,14 @@ from robot_qa.config import SafetySettings
 from robot_qa.dialog.reply import Danger
 from robot_qa.selection.encoder import LONGEST_TEXT, SAFETY_CLASSES, Encoding, softmax
 from robot_qa.selection.selector import Question, Selector
+from robot_qa.sessions import open_session
 from robot_qa.text.language import language_data
 from robot_qa.text.normalize import matching_form
 from robot_qa.text.syllables import blurred, syllables
 
 RAMBLE, WINDOW, STRIDE, LAST_WORDS, CLAUSE = 44, 32, 16, 14, 9  # characters
-ENCODER_SHARE = 0.6  # of the logits; the rest is the wording model's
+# The encoder's own output, the later head, and the wording model. They err in different places.
+VOTES = np.array([0.25, 0.25, 0.5])
 
 
 class Risk(NamedTuple):
@@ -37,6 +39,7 @@ class Risk(NamedTuple):
 class SafetyCheck:
     def __init__(self, selector: Selector, settings: SafetySettings) -> None:
         self._selector = selector
+        self._head = open_session(selector.models / "safety.onnx", threads=1)
         self._lexicon = language_data("safety")
         self._own_words = {
             kind: [
@@ -58,7 +61,8 @@ class SafetyCheck:
 
     def _classify(self, reading: Encoding) -> np.ndarray:
         wording = self._selector.wording.safety(reading.tokens)
-        return softmax(ENCODER_SHARE * reading.safety + (1 - ENCODER_SHARE) * wording)
+        [meaning] = self._head.run(None, {"features": head_input(reading)})
+        return softmax(VOTES @ np.array([reading.safety, meaning, wording]))
 
     def _parts(self, question: Question) -> Iterator[Encoding]:
         """A few words of alarm drown in a long text, so its parts are read by themselves."""
@@ -81,6 +85,11 @@ class SafetyCheck:
         if earlier and not re.search(self._lexicon["now_again"], since):
             return False
         return not re.search(self._lexicon["negated"], before)
+
+
+def head_input(reading: Encoding) -> np.ndarray:
+    peaks = reading.brief_states.max(axis=0)
+    return np.concatenate([reading.vector, peaks, reading.safety, reading.act])
 
 
 def _sound(form: str) -> str:

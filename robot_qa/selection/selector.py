@@ -50,7 +50,7 @@ class Selection(NamedTuple):
 class Selector:
     def __init__(self, knowledge: Knowledge, cache: Path, models: Path = MODELS) -> None:
         encoder_hash = verified_manifest(models)["encoder.onnx"]
-        self.entries = knowledge.entries
+        self.entries, self.models = knowledge.entries, models
         self.encoder, self.wording = Encoder(models), WordingModel(models)
         self._reranker, self._keywords = Reranker(models), KeywordModel(models)
         self.calibration = json.loads((models / "calibration.json").read_bytes())
