@@ -42,11 +42,9 @@ class Sample(NamedTuple):
 def gather_samples(hospital: Path, models: Path) -> list[Sample]:
     selector = Selector(load_knowledge([hospital]), WORK / "cache", models)
     safety = SafetyCheck(selector, SafetySettings())
-    heard = hospital / "heard.jsonl"
+    files = [hospital / f"{name}.jsonl" for name in ("questions", "plain", "heard")]
     samples = []
-    for line in read_lines(hospital / "questions.jsonl") + (
-        read_lines(heard) if heard.exists() else []
-    ):
+    for line in (line for file in files if file.exists() for line in read_lines(file)):
         case, question = msgspec.convert(line, Case), selector.read(line.get("heard", line["text"]))
         evidence = selector.gather(question, CANDIDATES + 5)
         right = np.array([entry.id in case.expect for entry in evidence.entries])
@@ -79,7 +77,7 @@ def fit_fits(samples: list[Sample], ranking: list[float]) -> list[float]:
 
     def loss(weights: torch.Tensor) -> torch.Tensor:
         fit = functional.binary_cross_entropy_with_logits(features @ weights, labels, counts)
-        return fit + 2e-5 * weights[:-1].square().sum()
+        return fit + 2e-4 * weights[:-1].square().sum()
 
     return minimise(loss, features.shape[1])
 

@@ -9,6 +9,7 @@ FRAME = 512  # samples; the only size that Silero takes
 FRAME_S = FRAME / RATE
 SPEECH_STARTS, SPEECH_GOES_ON = 0.5, 0.3  # probabilities
 SHORTEST_SPEECH = 3  # frames; a click or a knock is shorter
+SHORT_CLIP = 10 * RATE  # samples
 MARGIN = RATE // 2  # samples; detection lags, and a clipped 不 reverses a question
 
 
@@ -24,12 +25,17 @@ class VoiceDetector:
         self._silero.reset()
 
     def trim(self, clip: Samples) -> Samples:
-        """The clip without its silent ends; empty if nobody speaks in it."""
+        """The clip from where speech starts; empty if nobody speaks in it."""
         self.reset()
-        frames = clip[: len(clip) // FRAME * FRAME].reshape(-1, FRAME)
         gain = 0.5 / max(float(np.abs(clip).max(initial=0)), 1e-3)
-        speech = np.array([self.probability(frame * gain) for frame in frames])
-        if np.count_nonzero(speech >= SPEECH_STARTS) < SHORTEST_SPEECH:
+        voiced, sure = [], 0
+        for start in range(0, len(clip) - FRAME + 1, FRAME):
+            probability = self.probability(clip[start : start + FRAME] * gain)
+            voiced += [start] if probability >= SPEECH_GOES_ON else []
+            sure += probability >= SPEECH_STARTS
+            # Finding the end of a short clip takes longer than recognising its silent tail.
+            if sure == SHORTEST_SPEECH and len(clip) - start < SHORT_CLIP:
+                return clip[max(voiced[0] - MARGIN, 0) :]
+        if sure < SHORTEST_SPEECH:
             return clip[:0]
-        voiced = np.flatnonzero(speech >= SPEECH_GOES_ON) * FRAME
         return clip[max(voiced[0] - MARGIN, 0) : voiced[-1] + FRAME + MARGIN]

@@ -67,7 +67,7 @@ def demo(config: Config, options: Namespace) -> None:
                 if isinstance(message, Transcript):
                     print(f"heard: {message.text}", flush=True)
                 elif isinstance(message, Response):
-                    print(f"{message.act} {message.entry}: {''.join(message.parts)}", flush=True)
+                    print(f"{message.act}: {''.join(message.parts)}", flush=True)
                 if stop.is_set() or time.monotonic() > deadline:
                     raise RobotQAError("The demonstration stopped before the robot had replied.")
             samples = np.concatenate([sound.samples for sound in card.played])

@@ -12,7 +12,7 @@ from robot_qa.sessions import open_session
 HOP, FRAME = 160, 400  # samples
 FULL_WINDOW_S = 30.0
 # With less silence after the speech than this, Whisper repeats itself.
-SHORTEST_WINDOW_S, TRAILING_SILENCE_S = 10.0, 5.0
+SHORTEST_WINDOW_S, TRAILING_SILENCE_S = 10.0, 3.5
 TOKENS_PER_S = 12  # well above the fastest speech
 LOOP = re.compile(r"(.{2,20}?)\1{3,}$|(.{8,}?)\W*\2$|(.)\3{11,}$")
 

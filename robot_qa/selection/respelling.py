@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from robot_qa.selection.ngrams import BITS, BOUNDARY, Order, count_ngrams, next_probabilities
-from robot_qa.text.syllables import syllables
+from robot_qa.text.syllables import surname_readings, syllables
 
 BEAM, SPELLINGS = 6, 28
 LOCAL_SHARE = 0.3  # of the language model that comes from the hospital's own text
@@ -35,6 +35,9 @@ class Respeller:
         self._local_characters = set("".join(local_texts))
         for character in self._local_characters - self._frequency.keys():
             self._spellings[syllables(character)[0]].add(character)
+        for text in local_texts:
+            for at, reading in surname_readings(text).items():
+                self._spellings[reading[:-1]].add(text[at])
         self._options = lru_cache(4096)(self._find_options)
 
     def respell(self, heard: str) -> str:

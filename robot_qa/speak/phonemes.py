@@ -6,6 +6,7 @@ from pypinyin import Style, lazy_pinyin
 
 from robot_qa.text.language import language_data
 from robot_qa.text.normalize import HAN
+from robot_qa.text.syllables import surname_readings
 from robot_qa.text.words import segmenter
 
 from misaki.zh import ZHG2P  # isort: skip  (it imports jieba, which `words` has imported quietly)
@@ -21,6 +22,8 @@ def pinyin(run: str) -> list[str]:
     overrides = language_data("readings")["pinyin"]
     for match in re.finditer("|".join(sorted(overrides, key=len, reverse=True)), run):
         syllables[match.start() : match.end()] = overrides[match[0]].split()
+    for at, reading in surname_readings(run).items():
+        syllables[at] = reading
     return syllables
 
 

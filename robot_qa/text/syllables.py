@@ -1,5 +1,6 @@
 """How text sounds, for matching: one toneless syllable a character."""
 
+import re
 from functools import cache
 
 from pypinyin import lazy_pinyin
@@ -11,7 +12,17 @@ def syllables(text: str) -> list[str]:
     """For text in its matching form. A Latin letter gets the syllable that it is heard as."""
     letters = language_data("recognition")["letters"]
     sounds = zip(text, lazy_pinyin(text, errors=list), strict=True)  # type: ignore[arg-type]
-    return [letters.get(character, sound) for character, sound in sounds]
+    said = [letters.get(character, sound) for character, sound in sounds]
+    for at, reading in surname_readings(text).items():
+        said[at] = reading[:-1]
+    return said
+
+
+def surname_readings(text: str) -> dict[int, str]:
+    """Toned syllables, by their place in the text."""
+    readings = language_data("readings")
+    found = re.finditer(readings["surname"], text)
+    return {match.start(): readings["surnames"][match[0]] for match in found}
 
 
 @cache

@@ -32,7 +32,7 @@ def test_the_demo_goes_through_the_whole_bus_without_a_sound_card(cli, tmp_path)
     result = cli("demo")
     assert result.returncode == 0, result.stderr
     assert "fictional sample hospital" in result.stderr
-    assert "heard: " in result.stdout and "answer G" in result.stdout
+    assert "heard: " in result.stdout and "answer: 抽血在门诊楼二楼" in result.stdout
     assert soundfile.info(tmp_path / "reply.wav").duration > 2
 
 

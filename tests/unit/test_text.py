@@ -94,6 +94,7 @@ def test_no_digit_reaches_the_voice_and_every_word_has_a_sound(text):
 
 def test_hospital_polyphones_beat_the_segmenter():
     assert pinyin("先量血压再去重症")[1::5] == ["liang2", "zhong4"]
+    assert pinyin("翟主任")[0] == "zhai2"
     assert pinyin("还需处方") == ["hai2", "xu1", "chu3", "fang1"]
 
 
