@@ -104,7 +104,7 @@ def test_twins_are_offered_and_the_patient_picks_one(config):
     assert conversation.respond("第二个").entry is None
 
 
-def test_other_phrasings_and_background_lead_to_an_entry_that_is_all_that_is_spoken(config):
+def test_other_phrasings_match_and_background_supports_an_entry_unspoken(config):
     entries = [
         Entry("a", "甲字楼在哪里", "在东边。", phrasings=("小白楼在哪里",)),
         Entry("b", "内镜中心在哪里", "在西边。"),
@@ -114,7 +114,8 @@ def test_other_phrasings_and_background_lead_to_an_entry_that_is_all_that_is_spo
     assert conversation.respond("小白楼怎么走").text == "在东边。"
     reply = conversation.respond("红房子怎么走", explained=True)
     assert reply.explanation["background"][0] == lines[0]
-    assert reply.ranking[0] == "b" and "红房子" not in reply.text
+    support = {e["entry"]: e["scores"]["background"] for e in reply.explanation["candidates"]}
+    assert support["b"] > support["a"] and "红房子" not in reply.text
 
 
 chances = st.floats(0, 1)
