@@ -1,4 +1,8 @@
-"""Vosk, which decodes while the patient speaks and suits boards too slow for Whisper."""
+"""Vosk, which decodes while the patient speaks and suits boards too slow for Whisper.
+
+Loading it hangs a process that has imported `text.spoken_form`, whose normaliser brings a second
+copy of OpenFst. The robot needs that module only in the renderer's own process.
+"""
 
 import json
 from pathlib import Path

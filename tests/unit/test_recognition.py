@@ -1,3 +1,4 @@
+import multiprocessing
 import subprocess
 from importlib.util import find_spec
 from pathlib import Path
@@ -6,12 +7,13 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from robot_qa import Robot, RobotQAError
+from robot_qa import Robot
 from robot_qa.audio import RATE
 from robot_qa.audio.files import read_speech
 from robot_qa.config import RecognizeSettings
 from robot_qa.recognize import Recognizer
 from robot_qa.recognize.whisper import LOOP, split_at_pauses
+from robot_qa.shipped import SAMPLE_QUESTION
 from robot_qa.text.normalize import matching_form
 from robot_qa.text.syllables import syllables
 
@@ -63,8 +65,13 @@ def test_the_base_model_works_for_weak_boards(config, spoken):
     assert "zai na li" in sounds(robot.recognizer.transcribe(spoken("请问药房在哪里")))
 
 
-def vosk(config, folder):
-    return Recognizer(replace(config, recognize=RecognizeSettings("vosk", vosk_model=folder)))
+def stream_twice_then_nothing(config, clip):
+    recognizer, texts = Recognizer(config), []
+    for pieces in (np.array_split(clip, 12), np.array_split(clip, 5), []):
+        for piece in pieces:
+            recognizer.feed(piece)
+        texts.append(recognizer.finish())
+    return texts
 
 
 def test_vosk_streams_with_a_real_model_in_a_nested_folder(config, tmp_path):
@@ -73,16 +80,15 @@ def test_vosk_streams_with_a_real_model_in_a_nested_folder(config, tmp_path):
     subprocess.run(
         ["espeak-ng", "-vko", "-s150", "-w", tmp_path / "a.wav", "병원이 어디에 있습니까"]
     )
-    recognizer, clip = vosk(config, tmp_path), np.pad(read_speech(tmp_path / "a.wav"), 8000)
-    texts = []
-    for _ in range(2):
-        for piece in np.array_split(clip, 12):
-            recognizer.feed(piece)
-        texts.append(recognizer.finish())
+    clip = np.pad(read_speech(tmp_path / "a.wav"), 8000)
+    config = replace(config, recognize=RecognizeSettings("vosk", vosk_model=tmp_path))
+    # In a process of its own, as on the robot: other tests load a library that it clashes with.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        *texts, nothing = pool.apply(stream_twice_then_nothing, (config, clip))
     assert [text.count("어디에") for text in texts] == [1, 1]
-    assert recognizer.finish() == ""
+    assert nothing == ""
 
 
-def test_a_missing_vosk_model_is_named_by_its_whole_path(config):
-    with pytest.raises(RobotQAError, match=f"{Path.cwd()}/nowhere/am/final.mdl"):
-        vosk(config, Path("nowhere"))
+def test_a_missing_vosk_model_is_named_by_its_whole_path(cli, config_file, tmp_path):
+    config_file.write_text('recognize = { engine = "vosk", vosk_model = "nowhere" }')
+    assert f"{tmp_path}/nowhere/am/final.mdl" in cli("ask", "--audio", SAMPLE_QUESTION).stderr
