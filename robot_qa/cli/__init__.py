@@ -1,6 +1,7 @@
 """The `robot-qa` command. Results go to standard output, and all else to standard error."""
 
 import importlib
+import io
 import logging
 import sys
 
@@ -12,6 +13,8 @@ from robot_qa.errors import RobotQAError
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # A service's locale is often plain ASCII.
     options = parser().parse_args()
     log = logging.getLogger("robot_qa")
     log.addHandler(logging.StreamHandler())
