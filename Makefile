@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= data
 BIN := .venv/bin
 
-.PHONY: demo test test-full lint test-setup encoder heads benchmarks
+.PHONY: demo test test-full test-system system-setup lint test-setup encoder heads benchmarks
 
 demo: .venv/.runtime
 	$(BIN)/robot-qa demo
@@ -10,8 +10,14 @@ demo: .venv/.runtime
 test: lint test-setup
 	$(BIN)/pytest -m "not slow"
 
-test-full: lint test-setup
+test-full: lint system-setup
 	$(BIN)/pytest
+
+test-system: system-setup
+	$(BIN)/pytest tests/system
+
+system-setup: test-setup
+	deploy/system-packages debootstrap systemd-container
 
 lint: .venv/.extra-test
 	$(BIN)/ruff check .
@@ -31,7 +37,7 @@ heads: .venv/.extra-train
 	$(BIN)/python -m export.heads --data $(DATA)
 
 benchmarks: .venv/.extra-bench
-	for name in selection public_sets speed recognition; do \
+	for name in selection public_sets speed recognition voice lobby replies endurance; do \
 	  $(BIN)/python -m benchmarks.$$name --data $(DATA) || exit; \
 	done
 

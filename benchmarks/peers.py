@@ -26,7 +26,7 @@ def _minilm() -> tuple[Any, Any]:
 
 
 @torch.no_grad()
-def _embed(texts: Sequence[str]) -> np.ndarray:
+def embed(texts: Sequence[str]) -> np.ndarray:
     tokenizer, model = _minilm()
     vectors = []
     for at in range(0, len(texts), 16):
@@ -40,7 +40,7 @@ def stock_blend(queries: Sequence[str], documents: Sequence[str]) -> list[int]:
     """MiniLM's cosine, and that of character n-grams, in equal parts."""
     grams = TfidfVectorizer(analyzer="char", ngram_range=(1, 2), sublinear_tf=True).fit(documents)
     lexical = (grams.transform(queries) @ grams.transform(documents).T).toarray()
-    best: list[int] = (_embed(queries) @ _embed(documents).T + lexical).argmax(axis=1).tolist()
+    best: list[int] = (embed(queries) @ embed(documents).T + lexical).argmax(axis=1).tolist()
     return best
 
 

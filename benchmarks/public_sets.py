@@ -12,6 +12,7 @@ from export.keyword_model import FITTED_ABSTRACTS, abstract_text
 from robot_qa import Robot
 from robot_qa.evaluation import as_share
 from robot_qa.knowledge import Entry, Knowledge
+from robot_qa.selection.models import Models
 from robot_qa.selection.selector import Selector
 
 KEYWORDS = 3
@@ -23,7 +24,8 @@ def paired_questions(data: Path) -> None:
     found = {
         name: [documents[at] for at in peer(queries, documents)] for name, peer in PEERS.items()
     }
-    selector = Selector(Knowledge([Entry(text, text, text) for text in documents]), CONFIG.cache)
+    knowledge = Knowledge([Entry(text, text, text) for text in documents])
+    selector = Selector(knowledge, CONFIG.cache, Models())
     found["robot-qa"] = [selector.select(selector.read(q)).evidence.entries[0].id for q in queries]
     right = {(pair["a"], pair["b"]) for pair in pairs}
     rows = [

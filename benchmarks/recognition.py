@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 
 import numpy as np
 from ctranslate2.converters import TransformersConverter
@@ -16,23 +17,26 @@ from robot_qa.audio.files import read_speech
 from robot_qa.text.normalize import matching_form
 
 
-def main() -> None:
-    folder, converted = data_folder() / "speech" / "common_voice_zh", WORK / "faster-whisper-small"
+def stock_recognizer(size: str) -> Callable[[Samples], str]:
+    converted, cores = WORK / f"faster-whisper-{size}", len(os.sched_getaffinity(0))
     if not converted.exists():
-        converter = TransformersConverter("openai/whisper-small", copy_files=["tokenizer.json"])
+        converter = TransformersConverter(f"openai/whisper-{size}", copy_files=["tokenizer.json"])
         converter.convert(str(converted), quantization="int8")
-    peer = WhisperModel(
-        str(converted), compute_type="int8", cpu_threads=len(os.sched_getaffinity(0))
-    )
+    model = WhisperModel(str(converted), compute_type="int8", cpu_threads=cores)
 
-    def faster_whisper(clip: Samples) -> str:
-        segments, _ = peer.transcribe(
+    def transcribe(clip: Samples) -> str:
+        segments, _ = model.transcribe(
             clip, "zh", beam_size=1, temperature=0, without_timestamps=True
         )
         return "".join(segment.text for segment in segments)
 
+    return transcribe
+
+
+def main() -> None:
+    folder = data_folder() / "speech" / "common_voice_zh"
     engines = {
-        "faster-whisper": faster_whisper,
+        "faster-whisper": stock_recognizer("small"),
         "robot-qa": Robot(config=CONFIG).recognizer.transcribe,
     }
     seconds: dict[str, list[float]] = {name: [] for name in engines}

@@ -8,7 +8,9 @@ ROOT = Path(__file__).parent
 MODELS = ROOT.parent / "models"
 WORK = ROOT.parent / "build" / "training"
 """Checkpoints and other things that can be made again."""
-FITTING_HOSPITALS = [ROOT / "hospitals" / name for name in ("county", "maternity", "district")]
+FITTING_HOSPITALS = [
+    ROOT / "hospitals" / name for name in ("county", "maternity", "district", "education")
+]
 """For choosing models and fitting thresholds. The sealed hospital is only ever measured."""
 
 

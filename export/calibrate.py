@@ -16,6 +16,7 @@ from robot_qa.dialog.policy import Thresholds
 from robot_qa.dialog.safety import Risk, SafetyCheck
 from robot_qa.evaluation import Case
 from robot_qa.knowledge.loading import load_knowledge
+from robot_qa.selection.models import Models
 from robot_qa.selection.selector import CANDIDATES, SCORES, Question, Selector, fit_features, weigh
 
 # Inside the product's promises, since a hospital that nothing was fitted to does a little worse.
@@ -40,7 +41,7 @@ class Sample(NamedTuple):
 
 
 def gather_samples(hospital: Path, models: Path) -> list[Sample]:
-    selector = Selector(load_knowledge([hospital]), WORK / "cache", models)
+    selector = Selector(load_knowledge([hospital]), WORK / "cache", Models(folder=models))
     safety = SafetyCheck(selector, SafetySettings())
     files = [hospital / f"{name}.jsonl" for name in ("questions", "plain", "heard")]
     samples = []

@@ -8,16 +8,12 @@ from typing import Literal, TypeVar
 import msgspec
 
 from export import ROOT, read_lines
+from robot_qa.selection.encoder import ACTS, SAFETY_CLASSES
 from robot_qa.text.normalize import matching_form
 
 Aspect = Literal[
     "where", "when", "price", "how", "can", "need", "prepare", "result", "what", "which_department"
 ]
-Act = Literal[
-    "request", "inform", "reject", "confirm", "repeat", "greeting", "farewell", "off_topic",
-    "overheard",
-]  # fmt: skip
-Safety = Literal["routine", "clinical", "emergency", "self_harm"]
 Line = TypeVar("Line")
 
 
@@ -31,9 +27,13 @@ class Concept(msgspec.Struct, forbid_unknown_fields=True):
 
 class Utterances(msgspec.Struct, forbid_unknown_fields=True):
     topic: str
-    act: Act
-    safety: Safety
+    act: str
+    safety: str
     spoken: list[str]
+
+    def __post_init__(self) -> None:
+        if self.act not in ACTS or self.safety not in SAFETY_CLASSES:
+            raise ValueError(f"{self.topic}: an unknown act or safety class")
 
 
 def unmarked(phrasing: str) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from export.corpus import Act, Safety
+from robot_qa.selection.encoder import ACTS, SAFETY_CLASSES
 from robot_qa.selection.vocabulary import RESERVED, Vocabulary
 from robot_qa.text.normalize import matching_form
 from robot_qa.text.syllables import syllables
@@ -73,8 +73,8 @@ class EncoderModel(nn.Module):
         self.lstm = nn.LSTM(width, MEMORY, batch_first=True, bidirectional=True)
         self.attend = nn.Linear(2 * MEMORY, 1)
         self.peaks = nn.Linear(2 * MEMORY, width)
-        self.safety = nn.Linear(width + 2 * MEMORY, len(get_args(Safety)))
-        self.act = nn.Linear(width + 2 * MEMORY, len(get_args(Act)))
+        self.safety = nn.Linear(width + 2 * MEMORY, len(SAFETY_CLASSES))
+        self.act = nn.Linear(width + 2 * MEMORY, len(ACTS))
         self.spans = nn.Linear(2 * MEMORY, 3)
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> Encoded:
@@ -108,7 +108,7 @@ def batch(rows: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
     return tokens, torch.tensor([len(row) for row in rows])
 
 
-def pretrained(texts: Sequence[str]) -> tuple[EncoderModel, Vocabulary]:
+def pretrained(texts: Sequence[str], layers: int = 6) -> tuple[EncoderModel, Vocabulary]:
     """BERT's lower layers, with its vocabulary cut to simplified characters and letters."""
     bert = {
         name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"): weight
@@ -119,7 +119,7 @@ def pretrained(texts: Sequence[str]) -> tuple[EncoderModel, Vocabulary]:
     sounds = [syllables(character)[0] for character in kept]
     in_context = {sound for text in texts for sound in syllables(text)}
     vocabulary = Vocabulary("".join(kept), sorted(filter(str.isascii, in_context.union(sounds))))
-    model = EncoderModel(vocabulary)
+    model = EncoderModel(vocabulary, layers)
 
     row_of = {piece: row for row, piece in enumerate(pieces)}
     rows = [row_of[piece] for piece in ["[UNK]", "[CLS]", "[SEP]", *kept]]

@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from export import FITTING_HOSPITALS, MODELS, ROOT, read_lines
+from export import FITTING_HOSPITALS, MODELS, ROOT
 from export.calibrate import fit_ranking, gather_samples
+from export.fitting import fitting_top1
 from export.lessons import Example, Lessons
 from export.wording_model import Bags, train_vectors
-from robot_qa.knowledge.loading import load_knowledge
 from robot_qa.selection.selector import SCORES
 from robot_qa.selection.vocabulary import Vocabulary
-from robot_qa.text.normalize import matching_form
 
 SHARES = (0.125, 0.25, 0.5, 1.0)
 STAGES = {
@@ -45,24 +44,12 @@ def print_stages() -> None:
 
 def wording_top1(bags: Bags, table: np.ndarray) -> float:
     def vectors(texts: list[str]) -> np.ndarray:
-        rows = (bags.rows(Example(matching_form(text))) for text in texts)
+        rows = (bags.rows(Example(text)) for text in texts)
         sums = np.array([table[each].sum(axis=0) for each in rows])
         unit: np.ndarray = sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-9)
         return unit
 
-    right = []
-    for hospital in FITTING_HOSPITALS:
-        entries, lines = (
-            load_knowledge([hospital]).entries,
-            read_lines(hospital / "questions.jsonl"),
-        )
-        asked = [line for line in lines if line["kind"] == "paraphrase"]
-        written = vectors([e.question for e in entries]) + 0.6 * vectors(
-            [e.answer for e in entries]
-        )
-        best = (vectors([line["text"] for line in asked]) @ written.T).argmax(axis=1)
-        right += [entries[at].id in line["expect"] for at, line in zip(best, asked, strict=True)]
-    return float(np.mean(right))
+    return fitting_top1(vectors, answer_weight=0.6)
 
 
 def plot_learning_curve(data: Path) -> None:

@@ -17,18 +17,19 @@ from export.fit_respelling import fit_respelling
 from export.keyword_model import export_pagerank, fit_phrase_weights, write_dictionary
 from export.lessons import Lessons
 from export.train_encoder import CHECKPOINT
+from export.train_heads import fit_ending, fit_safety_and_act
 from export.train_reranker import fit_reranker
-from export.train_safety import fit_safety
 from export.wording_model import fit_wording
 from robot_qa.selection.vocabulary import Vocabulary
-from robot_qa.speech_models import sha256
+from robot_qa.shipped import sha256
 
 BRIEF_WIDTH = 192
 FITTED = {
-    "reranker": "reranker.onnx",
-    "keywords": "keywords.json",
-    "safety": "safety.onnx",
-    "calibration": "calibration.json",
+    "reranker": ["reranker.onnx"],
+    "keywords": ["keywords.json"],
+    "safety": ["safety.onnx", "act.onnx"],
+    "ending": ["ending.onnx"],
+    "calibration": ["calibration.json"],
 }
 
 
@@ -49,8 +50,7 @@ def freeze_encoder(lessons: Lessons, models: Path) -> None:
 def write_manifest(models: Path, step: str) -> None:
     file = models / "manifest.json"
     fitted_to = json.loads(file.read_bytes())["fitted_to"] if file.exists() else {}
-    if step in FITTED:
-        fitted_to[FITTED[step]] = sha256(models / "encoder.onnx")
+    fitted_to |= dict.fromkeys(FITTED.get(step, []), sha256(models / "encoder.onnx"))
     files = sorted(p for p in models.iterdir() if p.is_file() and p != file and p.suffix != ".md")
     manifest = {"version": 1, "sha256": {p.name: sha256(p) for p in files}, "fitted_to": fitted_to}
     file.write_text(json.dumps(manifest, indent=1) + "\n")
@@ -68,7 +68,8 @@ def main() -> None:
         "wording": lambda: fit_wording(lessons, MODELS),
         "keywords": keywords,
         "reranker": lambda: fit_reranker(lessons, MODELS),
-        "safety": lambda: fit_safety(lessons, MODELS),
+        "safety": lambda: fit_safety_and_act(lessons, MODELS),
+        "ending": lambda: fit_ending(lessons, MODELS),
         "calibration": lambda: calibrate(MODELS),
     }
     parser = argparse.ArgumentParser(description=__doc__)

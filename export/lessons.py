@@ -4,12 +4,13 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar, get_args
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from export.corpus import Act, Safety, clinical_questions, merged_concepts, read_utterances, spans
+from export.corpus import clinical_questions, merged_concepts, read_utterances, spans
 from export.mishearing import Mishearing
+from robot_qa.selection.encoder import ACTS, SAFETY_CLASSES
 from robot_qa.text.normalize import matching_form
 
 NO_LABEL = -100  # what PyTorch's losses ignore
@@ -27,9 +28,9 @@ class Example(NamedTuple):
     tags: Sequence[int] = ()
 
 
-def example(phrasing: str, concept: int, safety: Safety, act: Act) -> Example:
+def example(phrasing: str, concept: int, safety: str, act: str) -> Example:
     text, tags = spans(phrasing)
-    classes = get_args(Safety).index(safety), get_args(Act).index(act)
+    classes = SAFETY_CLASSES.index(safety), ACTS.index(act)
     return Example(text, concept, *classes, tags if any(tags) else ())
 
 

@@ -1,24 +1,25 @@
 """Trains the encoder on the phrase corpus. It resumes from its last checkpoint."""
 
 import argparse
-import csv
 import json
 import time
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from export import FITTING_HOSPITALS, WORK, read_lines
+from export import WORK
 from export.encoder_model import Encoded, EncoderModel, batch, pretrained
+from export.fitting import fitting_top1
 from export.lessons import CONCEPTS, NO_LABEL, SAFETY_WEIGHTS, Example, Lessons
-from robot_qa.selection.vocabulary import Vocabulary
-from robot_qa.text.normalize import matching_form
+from robot_qa.selection.vocabulary import RESERVED, UNKNOWN, Vocabulary
 
 SCALE = 20  # of cosines, before the softmax
 WARM_UP = 25  # steps
+ADAPTING_BATCH, MASKED_SHARE = 96, 0.15
 CHECKPOINT = WORK / "encoder.pt"
 
 
@@ -55,20 +56,23 @@ def label_loss(encoded: Encoded, examples: list[Example]) -> Tensor:
     )
 
 
-@torch.no_grad()
-def fitting_top1(model: EncoderModel, vocabulary: Vocabulary) -> float:
-    def vectors(texts: list[str]) -> Tensor:
-        return model.forward(*batch([vocabulary.tokens(matching_form(t)) for t in texts])).vector
-
-    right = []
-    for hospital in FITTING_HOSPITALS:
-        entries = list(csv.DictReader((hospital / "knowledge.csv").read_text("utf-8").splitlines()))
-        lines = read_lines(hospital / "questions.jsonl")
-        asked = [line for line in lines if line["kind"] == "paraphrase"]
-        written = vectors([entry["question"] for entry in entries])
-        best = (vectors([line["text"] for line in asked]) @ written.T).argmax(1).tolist()
-        right += [entries[at]["id"] in line["expect"] for at, line in zip(best, asked, strict=True)]
-    return sum(right) / len(right)
+def adapt(model: EncoderModel, vocabulary: Vocabulary, lessons: Lessons, steps: int) -> None:
+    """Paper 4's groundwork: predict masked characters of the corpus."""
+    width = model.peaks.out_features
+    head = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width))
+    nn.init.eye_(head[0].weight)  # type: ignore[arg-type]
+    optimizer = optimizer_for(model)
+    optimizer.add_param_group({"params": head.parameters()})
+    for _ in range(steps):
+        texts = lessons.chance.sample(lessons.texts, ADAPTING_BATCH)
+        tokens, lengths = batch([vocabulary.tokens(text) for text in texts])
+        masked = (torch.rand(tokens.shape[:2]) < MASKED_SHARE) & (tokens[..., 0] >= RESERVED)
+        states = model.forward(tokens.masked_fill(masked[..., None], UNKNOWN), lengths).states
+        logits = head(states[masked]) @ model.characters.weight.T
+        optimizer.zero_grad()
+        torch.autograd.backward(functional.cross_entropy(logits, tokens[..., 0][masked]))
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimizer.step()
 
 
 def optimizer_for(model: EncoderModel) -> torch.optim.AdamW:
@@ -86,21 +90,32 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the public data sets")
     parser.add_argument("--steps", type=int, default=900)
+    parser.add_argument("--layers", type=int, default=6)
+    parser.add_argument("--adapt", type=int, default=0, help="masked-language-model steps first")
+    parser.add_argument("--checkpoint", type=Path, default=CHECKPOINT)
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     WORK.mkdir(parents=True, exist_ok=True)
     lessons = Lessons(options.data)
-    model, vocabulary = pretrained(lessons.texts)
+    model, vocabulary = pretrained(lessons.texts, options.layers)
+
+    @torch.no_grad()
+    def vectors_of(forms: list[str]) -> np.ndarray:
+        return model.forward(*batch([*map(vocabulary.tokens, forms)])).vector.numpy()
+
     optimizer = optimizer_for(model)
     peaks = [group["lr"] for group in optimizer.param_groups]
     done, centres = 0, torch.zeros(len(lessons.spoken), model.peaks.out_features)
-    if CHECKPOINT.exists():
-        saved = torch.load(CHECKPOINT)
+    checkpoint, draft = options.checkpoint, options.checkpoint.with_suffix(".part")
+    if checkpoint.exists():
+        saved = torch.load(checkpoint)
         model.load_state_dict(saved["model"])
         optimizer.load_state_dict(saved["optimizer"])
         done, centres = saved["step"], saved["centres"]
-    vocabulary.save(WORK / "vocabulary.json")
+    else:
+        adapt(model, vocabulary, lessons, options.adapt)
+    vocabulary.save(checkpoint.with_name("vocabulary.json"))
     started = time.monotonic()
     for step, examples in enumerate(islice(lessons.batches(), done, options.steps), done + 1):
         share = min(step / WARM_UP, 1, 1.4 * (options.steps + 1 - step) / options.steps)
@@ -117,12 +132,12 @@ def main() -> None:
         centres[concepts] *= 2.5  # the old centre counts as this many new texts
         centres = functional.normalize(centres.index_add(0, concepts, vectors.detach()))
         report = {"step": step, "loss": loss.item(), "s": round(time.monotonic() - started)}
-        if step % 100 == 0 or step in (25, options.steps):
-            report["top1"] = fitting_top1(model, vocabulary)
+        if step % 100 == 0 or step == options.steps:
+            report["top1"] = fitting_top1(vectors_of)
         if step % 25 == 0 or step == options.steps:
             state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
-            torch.save(state | {"step": step, "centres": centres}, WORK / "encoder.part")
-            (WORK / "encoder.part").replace(CHECKPOINT)
+            torch.save(state | {"step": step, "centres": centres}, draft)
+            draft.replace(checkpoint)
         print(json.dumps(report), flush=True)
 
 

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 from export import MODELS
 from export.corpus import read_concepts
-from export.listen import read_voices, speak_and_hear
+from export.listen import hear, read_voices, speak
 from robot_qa.speak.kokoro import LONGEST_PIECE
 from robot_qa.text.normalize import matching_form
 from robot_qa.text.syllables import syllables
@@ -34,7 +34,7 @@ def main() -> None:
         return table
 
     def errors(names: tuple[str, ...]) -> int:
-        heard = "".join(speak_and_hear(text, blend(names), 1)[1] for text in sentences)
+        heard = "".join(hear(speak(text, blend(names), 1)) for text in sentences)
         said, got = (syllables(matching_form(text)) for text in ("".join(sentences), heard))
         count = Levenshtein.distance(said, got)
         print(f"{' + '.join(names)}: {count} of {len(said)} syllables wrong", flush=True)

@@ -85,7 +85,7 @@ def train_vectors(lessons: Lessons, bags: Bags, share: float = 1) -> np.ndarray:
 
 def train_safety(lessons: Lessons, bags: Bags) -> tuple[np.ndarray, np.ndarray]:
     said = [*chain(*lessons.spoken), *lessons.utterances]
-    said += [lessons.misheard(each) for each in 3 * lessons.utterances]
+    said += [lessons.misheard(each) for each in said + 2 * lessons.utterances]
     rows = [bags.rows(each) for each in said]
     sizes = torch.tensor([max(len(each), 1) for each in rows])[:, None] ** 0.25
     inputs, labels = packed(rows), torch.tensor([each.safety for each in said])

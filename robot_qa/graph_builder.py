@@ -86,3 +86,26 @@ class GraphBuilder:
         name = f"constant_{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
+
+
+def float_graph(path: Path) -> bytes:
+    """The graph with its int8 layers in float. A GPU would hand each of them back to the CPU."""
+    model = onnx.load(path)
+    constants = {each.name: each for each in model.graph.initializer}
+    nodes = []
+    for node in model.graph.node:
+        if node.op_type != "DynamicQuantizeMatMul":
+            nodes.append(node)
+            continue
+        x, weight, scale, _, bias = node.input
+        rounded, scales = (numpy_helper.to_array(constants[name]) for name in (weight, scale))
+        constants[weight].CopyFrom(numpy_helper.from_array(rounded * scales, weight))
+        model.graph.initializer.remove(constants[scale])
+        product = f"{node.output[0]}_product" if bias else node.output[0]
+        nodes.append(helper.make_node("MatMul", [x, weight], [product]))
+        if bias:
+            nodes.append(helper.make_node("Add", [product, bias], node.output))
+    model.graph.ClearField("node")
+    model.graph.node.extend(nodes)
+    serialized: bytes = model.SerializeToString()
+    return serialized

@@ -12,7 +12,7 @@ from robot_qa import limits
 from robot_qa.audio import RATE, Sound
 from robot_qa.config import Config, load_config
 from robot_qa.dialog.reply import Reply
-from robot_qa.knowledge import Knowledge
+from robot_qa.knowledge import Knowledge, Part
 from robot_qa.knowledge.loading import load_knowledge, or_sample
 from robot_qa.shipped import MODELS
 
@@ -52,7 +52,9 @@ class Robot:
         from robot_qa.speech_models import recognizer_model, set_up
 
         set_up(self.config.models, recognizer_model(self.config))
-        return Recognizer(self.config)
+        recognizer = Recognizer(self.config)
+        recognizer.expect(self.knowledge.texts())
+        return recognizer
 
     def ask(self, text: str, explained: bool = False) -> Reply:
         """The reply to the next turn of the conversation."""
@@ -69,19 +71,21 @@ class Robot:
         """Start a new conversation."""
         self.conversation.forget()
 
-    def speech(self, *texts: str) -> Sound:
+    def speech(self, *texts: str | Part) -> Sound:
         """The texts in the robot's voice, one after another. Give it a reply's `parts`."""
         from robot_qa.speak.renderer import Renderer
         from robot_qa.speech_models import set_up, voice_model
 
-        for text in texts:
-            limits.refuse_long(text)
+        parts = [Part(text) if isinstance(text, str) else text for text in texts]
+        for part in parts:
+            limits.refuse_long(part.text)
         if not texts:
             return Sound(np.zeros(0, np.float32), RATE)
         set_up(self.config.models, voice_model(self.config))
         with Renderer(self.config) as renderer:
-            sounds = [renderer.sound(text) for text in texts]
-        return Sound(np.concatenate([sound.samples for sound in sounds]), sounds[0].rate)
+            sounds = [renderer.sound(part) for part in parts]
+        samples = np.concatenate([sound.samples for sound in sounds])
+        return Sound(samples * self.config.speak.volume, sounds[0].rate)
 
     def keywords(self, text: str, count: int = 5) -> list[str]:
         limits.refuse_long(text, limits.DOCUMENT_CHARACTERS)
@@ -93,4 +97,5 @@ class Robot:
         from robot_qa.selection.encoder import Encoder
         from robot_qa.selection.keywords import KeywordModel
 
-        return KeywordModel(MODELS), Encoder(MODELS)
+        provider = self.config.models.provider
+        return KeywordModel(MODELS, provider), Encoder(MODELS, provider)

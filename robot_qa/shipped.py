@@ -1,5 +1,6 @@
 """The files that come with the package."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -21,3 +22,19 @@ def verified_manifest(folder: Path) -> dict[str, str]:
             raise RobotQAError(f"{folder / name}: fitted to another encoder. Run `make heads`.")
     checksums: dict[str, str] = manifest["sha256"]
     return checksums
+
+
+def verify_shipped() -> None:
+    """A damaged model would load, and answer wrongly."""
+    if file := damaged_file(MODELS, verified_manifest(MODELS)):
+        raise RobotQAError(f"{file}: damaged. Install robot-qa again.")
+
+
+def damaged_file(folder: Path, checksums: dict[str, str]) -> Path | None:
+    files = {folder / name: checksum for name, checksum in checksums.items()}
+    return next((f for f in files if not f.is_file() or sha256(f) != files[f]), None)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

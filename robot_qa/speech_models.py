@@ -1,17 +1,18 @@
-"""Fetches the speech models and converts them. No other module touches the network."""
+"""Fetches the speech models and converts them. No other module downloads."""
 
-import hashlib
 import json
 import logging
 import shutil
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from robot_qa.config import Config, ModelSettings
 from robot_qa.errors import RobotQAError
+from robot_qa.shipped import damaged_file, sha256
 
-LAYOUT = 1  # Raised when the converted graphs change, so that set-up makes them again.
+CHECKSUMS = "checksums.json"
 CHUNK = 2**18
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,9 @@ def recognizer_model(config: Config) -> str | None:
 
 
 def voice_model(config: Config) -> str | None:
-    return "kokoro" if config.speak.engine == "kokoro" else None
+    if config.speak.engine != "kokoro":
+        return None
+    return "kokoro" if config.models.provider == "cpu" else "kokoro-float"
 
 
 def model_folder(name: str, settings: ModelSettings) -> Path:
@@ -31,6 +34,29 @@ def model_folder(name: str, settings: ModelSettings) -> Path:
     if not folder.is_dir():
         raise RobotQAError(f"{folder}: the {name} model is not set up. Run `robot-qa setup`.")
     return folder
+
+
+def verified_folder(name: str, settings: ModelSettings) -> Path:
+    """The same, for a service: a damaged model would load, and then mishear or mumble."""
+    folder = model_folder(name, settings)
+    if file := _damaged(name, folder):
+        raise RobotQAError(f"{file}: damaged. Run `robot-qa setup`, or the installer again.")
+    return folder
+
+
+def remove_damaged(settings: ModelSettings, *names: str | None) -> None:
+    for name in filter(None, names):
+        if (folder := _place(name, settings)).is_dir() and _damaged(name, folder):
+            shutil.rmtree(folder)
+
+
+def _damaged(name: str, folder: Path) -> Path | None:
+    if not name.startswith("whisper"):
+        return damaged_file(folder, _description(name)["files"])
+    try:
+        return damaged_file(folder, json.loads((folder / CHECKSUMS).read_bytes()))
+    except (OSError, ValueError):
+        return folder / CHECKSUMS
 
 
 def set_up(settings: ModelSettings, *names: str | None) -> None:
@@ -46,11 +72,16 @@ def set_up(settings: ModelSettings, *names: str | None) -> None:
 
 
 def _place(name: str, settings: ModelSettings) -> Path:
-    return settings.folder / f"{name}-v{LAYOUT}"
+    # A layout is raised when the converted graphs change, so that set-up makes them again.
+    return settings.folder / f"{name}-v{_description(name)['layout']}"
+
+
+def _description(name: str) -> Any:
+    return json.loads(Path(__file__).with_name("hub_models.json").read_bytes())[name]
 
 
 def _install(name: str, source: str, folder: Path) -> None:
-    model = json.loads(Path(__file__).with_name("hub_models.json").read_bytes())[name]
+    model = _description(name)
     log.info("Setting up %s from %s. This happens once.", name, source)
     fetched = folder.with_suffix(".download")
     for file, checksum in model["files"].items():
@@ -67,6 +98,8 @@ def _install(name: str, source: str, folder: Path) -> None:
         converted = folder.with_suffix(".converting")
         converted.mkdir(exist_ok=True)
         convert_whisper(fetched, converted)
+        checksums = {f.name: sha256(f) for f in converted.iterdir() if f.name != CHECKSUMS}
+        (converted / CHECKSUMS).write_text(json.dumps(checksums))
         converted.rename(folder)
         shutil.rmtree(fetched)
     else:
@@ -116,8 +149,3 @@ def _verify(target: Path, checksum: str, origin: str) -> None:
     if sha256(target) != checksum:
         target.unlink()
         raise RobotQAError(f"{origin}: damaged, or another version of the file. Fetch it again.")
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

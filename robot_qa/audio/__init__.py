@@ -10,6 +10,7 @@ RATE = 16_000
 
 Samples = NDArray[np.float32]
 """Mono, from -1 to 1."""
+NOTHING: Samples = np.zeros(0, np.float32)
 
 
 class Sound(NamedTuple):

@@ -6,33 +6,43 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import soxr
 
-from robot_qa.audio import RATE, Samples, Sound
+from robot_qa.audio import NOTHING, RATE, Samples, Sound
 from robot_qa.audio.files import resampled
+from robot_qa.audio.playback import BLOCK_S, QUIET, Playback
 from robot_qa.config import AudioSettings
 from robot_qa.errors import RobotQAError
 
-BLOCK_S = 0.032
 DEAD_AFTER_S = 2.0
-NOTHING = np.zeros(0, np.float32)
+LOUDSPEAKER_RETRY_S = 5.0  # Each try leaves a gap in what the microphone hears.
+DRIFT_BLOCKS = 200
+READ_BLOCKS = 2  # Waking for each one would double what listening costs.
 log = logging.getLogger(__name__)
 
 
+class Capture(NamedTuple):
+    heard: Samples
+    played: Samples
+    """What went to the loudspeaker meanwhile."""
+
+
+NO_CAPTURE = Capture(NOTHING, NOTHING)
+
+
 class Card(Protocol):
-    def read(self) -> Samples:
+    playback: Playback
+    fault: str | None
+    """Why it can hear but not speak."""
+
+    def read(self) -> Capture:
         """The microphone's next samples, waiting a moment at most. Raises if it is broken."""
 
     def play(self, sound: Sound) -> None:
         """Queue a sound behind those already playing."""
-
-    def silence(self) -> None: ...
-
-    @property
-    def playing(self) -> bool: ...
 
     def close(self) -> None: ...
 
@@ -46,24 +56,28 @@ def _portaudio() -> Any:
 
 
 @contextmanager
-def _opening_devices() -> Iterator[None]:
+def _opening(device: str) -> Iterator[None]:
     try:
         yield
     except (_portaudio().PortAudioError, ValueError) as error:
         raise RobotQAError(
-            f"The sound devices cannot be opened ({' '.join(str(error).split())}). Plug them in,"
-            " or name them under [audio]; `python -m sounddevice` lists them."
+            f"The {device} cannot be opened ({' '.join(str(error).split())}). Plug it in,"
+            " or name it under [audio]; `robot-qa doctor` lists the devices."
         ) from None
 
 
 def play_once(sound: Sound, settings: AudioSettings) -> None:
     """Needs no microphone."""
     portaudio = _portaudio()
-    with _opening_devices():
+    with _opening("loudspeaker"):
         device = portaudio.query_devices(settings.loudspeaker, "output")
         rate, channels = int(device["default_samplerate"]), min(device["max_output_channels"], 2)
         samples = np.repeat(resampled(sound, rate)[:, None], channels, axis=1)
         portaudio.play(samples, rate, blocking=True, device=device["index"])
+
+
+def device_names() -> list[str]:
+    return [device["name"] for device in _portaudio().query_devices()]
 
 
 class SoundCard:
@@ -73,60 +87,69 @@ class SoundCard:
         self._portaudio = _portaudio()
         self._settings = settings
         self._streams: ExitStack | None = None
-        self._captured: queue.SimpleQueue[np.ndarray] = queue.SimpleQueue()
-        self._blocks: deque[Samples] = deque()
-        self._overflows = 0
+        self._captured: queue.SimpleQueue[list[tuple[np.ndarray, Samples]]] = queue.SimpleQueue()
+        self._batch: list[tuple[np.ndarray, Samples]] = []
+        self._played: deque[Samples] = deque(maxlen=DRIFT_BLOCKS)
+        self._surplus = self._overflows = 0
+        self._last_in = self._last_out = 0.0
+        self.playback = Playback()
+        self.fault: str | None = None
 
-    def read(self) -> Samples:
+    def read(self) -> Capture:
+        if time.monotonic() - self._last_out > (
+            LOUDSPEAKER_RETRY_S if self.fault else DEAD_AFTER_S
+        ):
+            self.close()
         if self._streams is None:
             self._open()
         try:
-            block = self._captured.get(timeout=2 * BLOCK_S)
+            blocks, played = zip(*self._captured.get(timeout=0.05), strict=True)
         except queue.Empty:
-            block = None
-        if time.monotonic() - min(self._last_in, self._last_out) > DEAD_AFTER_S:
+            if time.monotonic() - self._last_in < DEAD_AFTER_S:
+                return NO_CAPTURE
             self.close()
-            raise RobotQAError("The microphone or the loudspeaker stopped. Check its cable.")
+            raise RobotQAError("The microphone stopped. Check its cable.") from None
         if self._overflows:
             log.warning("The microphone overflowed %d times.", self._overflows)
             self._overflows = 0
-        if block is None:
-            return NOTHING
         # A first buffer can hold garbage.
-        mono = np.clip(np.nan_to_num(block), -1, 1).mean(axis=1)
-        samples: Samples = self._resampler.resample_chunk(mono)
-        return samples
+        mono = np.clip(np.nan_to_num(np.concatenate(blocks)), -1, 1).mean(axis=1)
+        return Capture(self._resampler.resample_chunk(mono), np.concatenate(played))
 
     def play(self, sound: Sound) -> None:
-        if self._streams is not None:
-            samples, size = resampled(sound, self._out_rate), int(self._out_rate * BLOCK_S)
-            self._blocks.extend(np.pad(samples, (0, -len(samples) % size)).reshape(-1, size))
-
-    def silence(self) -> None:
-        self._blocks.clear()
-
-    @property
-    def playing(self) -> bool:
-        return bool(self._blocks)
+        if self._streams is not None and not self.fault:
+            self.playback.add(sound, self._out_rate)
 
     def close(self) -> None:
         if self._streams is not None:
             self._streams.close()
-        self._streams = None
-        self.silence()
+        self._streams, self._captured = None, queue.SimpleQueue()
+        self._played.clear()
+        self.playback.clear()
 
     def _open(self) -> None:
         portaudio = self._portaudio
         # PortAudio lists devices only when it starts, so a replugged one needs a restart.
         portaudio._terminate()
         portaudio._initialize()
-        with _opening_devices(), ExitStack() as streams:
-            microphone = self._format(self._settings.microphone, "input")
-            loudspeaker = self._format(self._settings.loudspeaker, "output")
-            self._out_rate: int = loudspeaker["samplerate"]
-            self._resampler = soxr.ResampleStream(microphone["samplerate"], RATE, 1)
-            streams.enter_context(portaudio.InputStream(callback=self._capture, **microphone))
-            streams.enter_context(portaudio.OutputStream(callback=self._emit, **loudspeaker))
+        with ExitStack() as streams:
+            with _opening("microphone"):
+                microphone = self._format(self._settings.microphone, "input")
+                # The better filters hold the sound back for longer.
+                self._resampler = soxr.ResampleStream(
+                    microphone["samplerate"], RATE, 1, quality="LQ"
+                )
+                streams.enter_context(portaudio.InputStream(callback=self._capture, **microphone))
+            try:
+                with _opening("loudspeaker"):
+                    loudspeaker = self._format(self._settings.loudspeaker, "output")
+                    self._out_rate: int = loudspeaker["samplerate"]
+                    streams.enter_context(
+                        portaudio.OutputStream(callback=self._emit, **loudspeaker)
+                    )
+                self.fault = None
+            except RobotQAError as error:  # A cry for help can still raise an alert.
+                self.fault = str(error)
             self._streams = streams.pop_all()
         self._last_in = self._last_out = time.monotonic() + DEAD_AFTER_S  # a slow start is allowed
 
@@ -144,37 +167,44 @@ class SoundCard:
     def _capture(self, block: np.ndarray, _frames: int, _time: Any, status: Any) -> None:
         self._last_in = time.monotonic()
         self._overflows += status.input_overflow
-        self._captured.put(block.copy())
+        # If the loudspeaker's clock is the faster, its samples would come after their own echo.
+        self._surplus = self._surplus + 1 if len(self._played) > 2 else 0
+        if self._surplus > DRIFT_BLOCKS:
+            self._played.popleft()
+        self._batch.append((block.copy(), self._played.popleft() if self._played else QUIET))
+        if len(self._batch) == READ_BLOCKS:
+            self._captured.put(self._batch)
+            self._batch = []
 
     def _emit(self, block: np.ndarray, *_: Any) -> None:
         self._last_out = time.monotonic()
-        try:
-            block[:] = self._blocks.popleft()[:, None]
-        except IndexError:
-            block.fill(0)
+        samples, reference = self.playback.next() or (QUIET[:1], QUIET)
+        block[:] = samples[:, None]
+        self._played.append(reference)
 
 
 class RecordedCard:
     """Stands in for a sound card: it hears what it is given, and keeps what is played."""
 
-    playing = False
+    fault: str | None = None
 
-    def __init__(self) -> None:
+    def __init__(self, paced: bool = True) -> None:
+        self.playback = Playback()
         self.played: list[Sound] = []
         self._heard: deque[Samples] = deque()
+        self._block_s = BLOCK_S * paced
 
     def hear(self, samples: Samples) -> None:
-        self._heard.extend(np.array_split(samples, len(samples) // int(RATE * BLOCK_S) + 1))
+        self._heard.extend(np.pad(samples, (0, -len(samples) % len(QUIET))).reshape(-1, len(QUIET)))
 
-    def read(self) -> Samples:
-        time.sleep(BLOCK_S)
-        return self._heard.popleft() if self._heard else np.zeros(int(RATE * BLOCK_S), np.float32)
+    def read(self) -> Capture:
+        time.sleep(self._block_s)
+        _, played = self.playback.next() or (QUIET, QUIET)
+        return Capture(self._heard.popleft() if self._heard else QUIET, played)
 
     def play(self, sound: Sound) -> None:
         self.played.append(sound)
-
-    def silence(self) -> None:
-        """Its sounds take no time, so none is ever cut short."""
+        self.playback.add(sound, RATE)
 
     def close(self) -> None:
         self._heard.clear()

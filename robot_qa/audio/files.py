@@ -17,7 +17,12 @@ def resampled(sound: Sound, rate: int = RATE) -> Samples:
 
 
 def read_speech(path: Path) -> Samples:
-    """A WAV, FLAC, Ogg or MP3 file at any rate and channel count, as the robot hears it."""
+    """As the robot hears it."""
+    return resampled(read_sound(path))
+
+
+def read_sound(path: Path) -> Sound:
+    """A WAV, FLAC, Ogg or MP3 file at any rate and channel count."""
     try:
         with path.open("rb") as stream, soundfile.SoundFile(stream) as file:
             if file.frames > AUDIO_S * file.samplerate:
@@ -34,7 +39,7 @@ def read_speech(path: Path) -> Samples:
     loudest = channels[:, np.square(channels).sum(axis=0).argmax()]
     # Channels in opposite phase cancel when they are mixed.
     cancelled = np.square(mixed).sum() < 0.1 * np.square(loudest).sum()
-    return resampled(Sound(loudest if cancelled else mixed, rate))
+    return Sound(loudest if cancelled else mixed, rate)
 
 
 def write_wav(path: Path, sound: Sound) -> None:

@@ -10,7 +10,8 @@ FRAME_S = FRAME / RATE
 SPEECH_STARTS, SPEECH_GOES_ON = 0.5, 0.3  # probabilities
 SHORTEST_SPEECH = 3  # frames; a click or a knock is shorter
 SHORT_CLIP = 10 * RATE  # samples
-MARGIN = RATE // 2  # samples; detection lags, and a clipped 不 reverses a question
+AUDIBLE_DB = 36  # below the loudest frame
+MARGIN = RATE * 2 // 5  # samples; detection lags, and a clipped 不 reverses a question
 
 
 class VoiceDetector:
@@ -25,17 +26,28 @@ class VoiceDetector:
         self._silero.reset()
 
     def trim(self, clip: Samples) -> Samples:
-        """The clip from where speech starts; empty if nobody speaks in it."""
+        """The clip without the silence at its ends; empty if nobody speaks in it."""
+        frames = clip[: len(clip) // FRAME * FRAME].reshape(-1, FRAME)
+        levels = level_db(frames)
+        audible = np.flatnonzero(levels > levels.max(initial=-200) - AUDIBLE_DB)
+        if not len(audible):
+            return clip[:0]
         self.reset()
-        gain = 0.5 / max(float(np.abs(clip).max(initial=0)), 1e-3)
-        voiced, sure = [], 0
-        for start in range(0, len(clip) - FRAME + 1, FRAME):
-            probability = self.probability(clip[start : start + FRAME] * gain)
-            voiced += [start] if probability >= SPEECH_GOES_ON else []
+        gain, voiced, sure = 0.5 / max(float(np.abs(clip).max()), 1e-3), [], 0
+        for at in range(max(audible[0] - SHORTEST_SPEECH, 0), audible[-1] + 1):
+            probability = self.probability(frames[at] * gain)
+            voiced += [at] if probability >= SPEECH_GOES_ON else []
             sure += probability >= SPEECH_STARTS
-            # Finding the end of a short clip takes longer than recognising its silent tail.
-            if sure == SHORTEST_SPEECH and len(clip) - start < SHORT_CLIP:
-                return clip[max(voiced[0] - MARGIN, 0) :]
+            # Detection costs half as much as recognition, so only a long clip is searched through.
+            if sure == SHORTEST_SPEECH and (audible[-1] - at) * FRAME < SHORT_CLIP:
+                voiced.append(audible[-1])
+                break
         if sure < SHORTEST_SPEECH:
             return clip[:0]
-        return clip[max(voiced[0] - MARGIN, 0) : voiced[-1] + FRAME + MARGIN]
+        return clip[max(voiced[0] * FRAME - MARGIN, 0) : (voiced[-1] + SHORTEST_SPEECH) * FRAME]
+
+
+def level_db(frames: np.ndarray) -> np.ndarray:
+    """Of each row, against full scale."""
+    levels: np.ndarray = 10 * np.log10(np.square(frames).mean(axis=-1) + 1e-12)
+    return levels

@@ -1,10 +1,13 @@
 """Where the bus's sockets lie, and who may reach them."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
 import zmq
+from filelock import FileLock, Timeout
 
 from robot_qa.bus.messages import Channel
 from robot_qa.errors import RobotQAError
@@ -25,3 +28,16 @@ def open_socket(kind: int) -> zmq.Socket[bytes]:
     socket.linger = 0  # Unsent messages must not hold up a shutdown.
     socket.maxmsgsize = LARGEST_FRAME
     return socket
+
+
+@contextmanager
+def only_one(folder: Path, service: str) -> Iterator[None]:
+    """Holds the service's lock. Two of any service would answer each patient twice."""
+    folder.mkdir(0o750, parents=True, exist_ok=True)
+    try:
+        # It waits a moment, since `doctor` takes the lock to see whether it is held.
+        lock = FileLock(folder / f"{service}.lock", timeout=0.2).acquire()
+    except Timeout:
+        raise RobotQAError(f"{folder}: another robot-qa is running. Stop it first.") from None
+    with lock:
+        yield

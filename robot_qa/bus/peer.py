@@ -6,6 +6,7 @@ import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -79,7 +80,7 @@ class Bus:
 
     def __init__(self, folder: Path, *wanted: type[Message], private: bool = False) -> None:
         """The private channel is joined if `wanted` needs it, or to publish there if `private`."""
-        self._name = uuid.uuid4().hex[:8]
+        self.name = uuid.uuid4().hex[:8]
         topics: dict[Channel, list[bytes]] = {"public": [], "private": []}
         for topic, channel in map(TOPICS.__getitem__, wanted):
             topics[channel].append(topic)
@@ -117,7 +118,7 @@ class Bus:
     def publish(self, message: Message) -> None:
         kind = type(message)
         self._sent[kind] += 1
-        stamp = {"time": time.monotonic(), "sender": self._name, "sequence": self._sent[kind]}
+        stamp = {"time": time.monotonic(), "sender": self.name, "sequence": self._sent[kind]}
         self._links[TOPICS[kind][1]].send(encode(msgspec.structs.replace(message, **stamp)))
 
     def receive(self, timeout_s: float) -> Message | None:
@@ -127,6 +128,10 @@ class Bus:
             if time.monotonic() >= deadline:
                 break
         return self._inbox.popleft() if self._inbox else None
+
+    def arrived(self) -> list[Message]:
+        """What is waiting now. A flood is taken a backlog at a time."""
+        return list(islice(iter(lambda: self.receive(0), None), BACKLOG))
 
     def _pump(self, wait_s: float) -> None:
         for link in self._links.values():

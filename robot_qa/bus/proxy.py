@@ -1,17 +1,16 @@
 """The XSUB/XPUB proxy that every message passes through."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event
 from typing import Literal
 
 import zmq
-from filelock import FileLock, Timeout
 
-from robot_qa.bus.endpoints import FOLDER_MODES, open_socket, socket_path
+from robot_qa.bus.endpoints import FOLDER_MODES, only_one, open_socket, socket_path
 from robot_qa.bus.messages import Channel
-from robot_qa.errors import RobotQAError
 
 Routes = dict[zmq.Socket[bytes], zmq.Socket[bytes]]
 
@@ -19,7 +18,6 @@ Routes = dict[zmq.Socket[bytes], zmq.Socket[bytes]]
 @contextmanager
 def bound(folder: Path) -> Iterator[Routes]:
     """Hold the instance lock and the sockets."""
-    folder.mkdir(0o750, parents=True, exist_ok=True)
     with ExitStack() as stack:
 
         def bind(
@@ -33,11 +31,8 @@ def bound(folder: Path) -> Iterator[Routes]:
             path.chmod(0o660)
             return socket
 
-        try:
-            # A second bind would succeed, and take the path from the first.
-            stack.enter_context(FileLock(folder / "lock", blocking=False))
-        except Timeout:
-            raise RobotQAError(f"{folder}: another robot-qa is running. Stop it first.") from None
+        # A second bind would succeed, and take the path from the first.
+        stack.enter_context(only_one(folder, "bus"))
         routes = {}
         for channel in FOLDER_MODES:
             inlet = bind(zmq.XSUB, channel, "publish")
@@ -47,11 +42,16 @@ def bound(folder: Path) -> Iterator[Routes]:
         yield routes
 
 
-def forward(routes: Routes, stop: Event) -> None:
+def forward(routes: Routes, stop: Event, alive: Callable[[], None] = lambda: None) -> None:
+    """`alive` is called every second."""
     poller = zmq.Poller()
     for socket in (*routes, *routes.values()):
         poller.register(socket, zmq.POLLIN)
+    next_beat = 0.0
     while not stop.is_set():
+        if time.monotonic() >= next_beat:
+            next_beat = time.monotonic() + 1
+            alive()
         for socket, _ in poller.poll(250):
             frames = socket.recv_multipart(copy=False)
             if socket in routes:  # the others bring subscriptions, already applied

@@ -1,9 +1,12 @@
 """The commands and their arguments."""
 
 from argparse import SUPPRESS, ArgumentParser
+from collections.abc import Callable
 from pathlib import Path
 
-from robot_qa.services import NAMES
+from robot_qa.services import NAMES, WORKERS
+
+CHECKS = ("models", "provider", "answers", "knowledge", "disk", "bus", "devices", "alerts")
 
 
 def parser() -> ArgumentParser:
@@ -47,6 +50,7 @@ def parser() -> ArgumentParser:
     command("build", "preparing", "encode entries and render all speech now", knowledge=True)
     setup = command("setup", "preparing", "fetch and convert the speech models")
     setup.add_argument("--source", metavar="URL|FOLDER", help="in place of huggingface.co")
+    setup.add_argument("--copy-to", type=Path, metavar="FOLDER", help="for a robot that is offline")
 
     say = command("say", "saying", "speak a text")
     say.add_argument("text", metavar="TEXT")
@@ -63,7 +67,40 @@ def parser() -> ArgumentParser:
     evaluate = command("evaluate", "evaluating", "score a list of test questions", knowledge=True)
     evaluate.add_argument("questions", type=Path, metavar="FILE", help="JSON Lines, CSV or xlsx")
     evaluate.add_argument("--json", action="store_true")
+    _add_operations(command)
     return top
+
+
+def _add_operations(command: Callable[..., ArgumentParser]) -> None:
+    doctor = command("doctor", "checking", "check this robot, and name each mend", knowledge=True)
+    doctor.add_argument("--only", action="append", choices=CHECKS, help="run just this check")
+    hil = command("hil", "checking", "play scenarios to the running robot, and record it")
+    hil.add_argument("scenarios", type=Path, nargs="*", metavar="FILE", help="TOML")
+    hil.add_argument("--microphone", metavar="NAME", help="the one that records the robot")
+    hil.add_argument("--loudspeaker", metavar="NAME", help="the one that plays the questions")
+    hil.add_argument("--junit", type=Path, metavar="FILE", help="write a report")
+
+    monitor = command("monitor", "monitoring", "print the bus, as JSON Lines")
+    monitor.add_argument("--private", action="store_true", help="with patients' words")
+    monitor.add_argument("--record", type=Path, metavar="FILE", help="keep it, for `replay`")
+    replay = command("replay", "monitoring", "put a recorded log through one service", True)
+    replay.add_argument("name", choices=WORKERS)
+    replay.add_argument("log", type=Path, metavar="FILE")
+    alerts = command("alerts", "monitoring", "list the open alerts")
+    alerts.add_argument("--acknowledge", metavar="ID|all")
+
+    store = command("knowledge", "storing", "the versions that the running robot serves", True)
+    actions = store.add_subparsers(dest="action", required=True, metavar="ACTION")
+    actions.add_parser("history", help="list the versions")
+    publish = actions.add_parser("publish", help="publish the knowledge files now")
+    publish.add_argument("--force", action="store_true", help="even over other changes")
+    actions.add_parser("undo", help="go back one version")
+    for name, path, summary in (
+        ("backup", "FILE", "save the served version, with its recordings"),
+        ("restore", "FILE", "publish a backup"),
+        ("export", "FOLDER", "write the served version as a workbook"),
+    ):
+        actions.add_parser(name, help=summary).add_argument("path", type=Path, metavar=path)
 
 
 def positive(text: str) -> int:

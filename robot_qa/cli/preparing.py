@@ -1,6 +1,7 @@
 """`check`, `build` and `setup`."""
 
 import logging
+import shutil
 from argparse import Namespace
 
 from msgspec.structs import replace
@@ -10,7 +11,13 @@ from robot_qa.config import Config
 from robot_qa.errors import RobotQAError
 from robot_qa.knowledge.loading import load_knowledge
 from robot_qa.robot import Robot
-from robot_qa.speech_models import recognizer_model, set_up, voice_model
+from robot_qa.speech_models import (
+    model_folder,
+    recognizer_model,
+    remove_damaged,
+    set_up,
+    voice_model,
+)
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +36,7 @@ def check(config: Config, _: Namespace) -> None:
 
 def build(config: Config, _: Namespace) -> None:
     from robot_qa.speak.renderer import Priority, Renderer
+    from robot_qa.speak.speaker import fixed_parts
 
     robot = Robot(config=config)
     if room := robot.conversation.emergency_room:
@@ -36,7 +44,7 @@ def build(config: Config, _: Namespace) -> None:
     elif "emergency" not in config.phrases:
         log.warning("No entry plainly says where the emergency room is. Add one.")
     set_up(config.models, voice_model(config))
-    texts = [*config.fixed_phrases().values(), *robot.knowledge.speakable()]
+    texts = [*fixed_parts(config), *robot.knowledge.speakable()]
     with Renderer(config) as renderer:
         # Reading each file back finds those that were damaged on the disk.
         missing = [text for text in texts if renderer.cache.get(text) is None]
@@ -49,5 +57,9 @@ def build(config: Config, _: Namespace) -> None:
 
 def setup(config: Config, options: Namespace) -> None:
     models = replace(config.models, source=options.source or config.models.source)
-    set_up(models, recognizer_model(config), voice_model(config))
+    names = [name for name in (recognizer_model(config), voice_model(config)) if name]
+    remove_damaged(models, *names)
+    set_up(models, *names)
+    for folder in (model_folder(name, models) for name in names if options.copy_to):
+        shutil.copytree(folder, options.copy_to / folder.name, dirs_exist_ok=True)
     print(f"The models are ready in {models.folder}")

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from robot_qa.audio import Sound
 from robot_qa.bus.messages import Response, Spoken, Transcript
 from robot_qa.bus.peer import Bus
-from robot_qa.config import BusSettings, Config
+from robot_qa.config import Config
 from robot_qa.errors import RobotQAError
 from robot_qa.knowledge.loading import or_sample
-from robot_qa.services import NAMES
-from robot_qa.services.running import running, service_named, wait_until_ready
+from robot_qa.services import WORKERS
+from robot_qa.services.running import apart, running, service_named, wait_until_ready
 from robot_qa.services.station import TICK_S
 from robot_qa.shipped import SAMPLE_QUESTION
 from robot_qa.speech_models import recognizer_model, set_up, voice_model
@@ -32,14 +32,15 @@ def run(config: Config, options: Namespace) -> None:
     for path in options.knowledge or ():
         path.stat()  # a slip in typing, unlike a file that has gone bad
     config = _prepared(config)
-    with running(config, [service_named(name) for name in NAMES]) as stop:
+    names = ["bus", *WORKERS, *(["metrics"] if config.metrics.port else [])]
+    with running(config, [*map(service_named, names)]) as stop:
         if wait_until_ready(config, stop):
             log.info("Ready. Ask a question.")
         stop.wait()
 
 
 def service(config: Config, options: Namespace) -> None:
-    if options.name in ("answer", "speak"):
+    if config.allow_sample:
         config = replace(config, knowledge=or_sample(config.knowledge))
     with running(config, [service_named(options.name)]) as stop:
         stop.wait()
@@ -51,9 +52,9 @@ def demo(config: Config, options: Namespace) -> None:
     from robot_qa.services import audio
 
     card = RecordedCard()
-    services = [service_named(name) for name in NAMES if name != "audio"]
+    services = [service_named(name) for name in ("bus", *WORKERS) if name != "audio"]
     with tempfile.TemporaryDirectory() as folder:
-        config = _prepared(replace(config, knowledge=(), bus=BusSettings(Path(folder))))
+        config = _prepared(replace(apart(config, Path(folder)), knowledge=()))
         with (
             running(config, [*services, partial(audio.serve, card=card)]) as stop,
             Bus(config.bus.folder, Transcript, Response, Spoken) as bus,
@@ -64,7 +65,7 @@ def demo(config: Config, options: Namespace) -> None:
             card.hear(read_speech(SAMPLE_QUESTION))
             deadline = time.monotonic() + DEMO_DEADLINE_S
             while not isinstance(message := bus.receive(TICK_S), Spoken):
-                if isinstance(message, Transcript):
+                if isinstance(message, Transcript) and message.final:
                     print(f"heard: {message.text}", flush=True)
                 elif isinstance(message, Response):
                     print(f"{message.act}: {''.join(message.parts)}", flush=True)
@@ -78,4 +79,5 @@ def demo(config: Config, options: Namespace) -> None:
 def _prepared(config: Config) -> Config:
     set_up(config.models, recognizer_model(config), voice_model(config))
     log.info("Starting. The first start renders the fixed phrases, which takes about a minute.")
-    return replace(config, knowledge=or_sample(config.knowledge))
+    # Someone is watching, and has been told if it is the sample.
+    return replace(config, knowledge=or_sample(config.knowledge), allow_sample=True)

@@ -1,37 +1,139 @@
-"""A conversation in real time: patients leave, questions expire, and emergencies raise alerts."""
+"""A conversation in real time: patients pause and leave, and emergencies raise alerts."""
+
+from collections import deque
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from robot_qa import limits
-from robot_qa.bus.messages import Alert, Message, Response, Say, Transcript
-from robot_qa.dialog.conversation import Conversation
+from robot_qa.alerts import new_alert
+from robot_qa.bus.messages import Button, Drill, Message, Presence, Response, Say, Transcript
+from robot_qa.config import Config
+from robot_qa.dialog.attention import Attention, is_echo
+from robot_qa.dialog.conversation import Conversation, Memory
+from robot_qa.dialog.reply import Reply
+from robot_qa.knowledge import Part
 
 EXPIRED_S = 15.0  # since the question ended; whoever asked it has gone
 FORGOTTEN_S = 40.0  # since the last turn, which includes the time to speak its reply
+DRILL_S = 3.0
+LASTING_DANGER_S = 2.5  # Someone who keeps shouting is not waited for.
+COMPLETE, DOUBTFUL = 0.35, 0.03  # chances that the patient has finished
+DOUBTFUL_WAIT_S, EMERGENCY_WAIT_S = 0.85, 0.6
+SHORTEST_INTERRUPTION = 5  # characters, for one that the robot has no answer to
+NOTICES = ("emergency", "self_harm", "call_staff", "out_of_service")
+SILENCE = Reply("ignore")
+
+
+class Decision(NamedTuple):
+    question: tuple[int, str, bool]
+    reply: Reply
+    memory: Memory
+
+
+def early_wait_s(reply: Reply) -> float | None:
+    """The silence that a reply needs before the turn is over; None if it needs all of it."""
+    if reply.danger:  # The next words may be "that was last year", and this cannot be unsaid.
+        return EMERGENCY_WAIT_S if reply.finished >= COMPLETE else DOUBTFUL_WAIT_S
+    if reply.act == "ignore" or (reply.finished < DOUBTFUL and reply.act != "answer"):
+        return None
+    # A greeting is usually the way into a question.
+    return 0 if reply.finished >= COMPLETE and reply.act != "greeting" else DOUBTFUL_WAIT_S
 
 
 class LiveConversation:
-    def __init__(self, conversation: Conversation) -> None:
-        self._conversation = conversation
-        _ = conversation.emergency_room  # found now, which also warms the models
-        self._last_turn_at = 0.0
+    def __init__(self, conversation: Conversation, config: Config) -> None:
+        self._config, self._attention = config, Attention(config.listen)
+        phrases = config.fixed_phrases()
+        self._greeting = Reply("greeting", (Part(phrases["greeting"]),))
+        self._notices = [phrases[name] for name in NOTICES]
+        self._lately_said: deque[str] = deque(maxlen=3)
+        self._finished: deque[Say] = deque(maxlen=16)
+        self._last_turn_at = self._drill_until = self._danger_since = 0.0
+        self.switch_to(conversation)
 
-    def respond(self, transcript: Transcript, now: float) -> list[Message]:
+    def switch_to(self, conversation: Conversation) -> None:
+        """New knowledge starts a new talk, so that no withdrawn answer is repeated."""
+        self._conversation = conversation
+        self._decision: Decision | None = None
+
+    def take(self, message: Message | None, now: float) -> list[Message]:
+        match message:
+            case Transcript():
+                return self._respond(message, now)
+            case Button() | Presence() if self._attention.take(message):
+                self._conversation.forget()
+            case Drill():
+                self._drill_until = message.time + DRILL_S
+        return []
+
+    def _respond(self, transcript: Transcript, now: float) -> list[Message]:
+        if said := next((each for each in self._finished if each.turn == transcript.turn), None):
+            return [said] if transcript.final else []
         if now - self._last_turn_at > FORGOTTEN_S:
             self._conversation.forget()
-        reply = self._conversation.respond(transcript.text[-limits.TEXT_CHARACTERS :])
-        if reply.act != "ignore":
-            self._last_turn_at = now
+        _, reply, memory = self._decide(transcript, now)
         if not reply.danger and now - transcript.ended > EXPIRED_S:
-            self._conversation.forget()
-            return []
-        turn = transcript.turn
-        messages: list[Message] = [
-            kind(
-                turn=turn,
-                act=reply.act,
-                entry=reply.entry,
-                choices=reply.choices,
-                parts=reply.parts,
-            )
-            for kind in (Say, Response)
-        ]
-        return messages + ([Alert(turn=turn, kind=reply.danger)] if reply.danger else [])
+            reply, memory = SILENCE, Memory()
+        say = Say(
+            turn=transcript.turn,
+            parts=reply.parts,
+            urgent=bool(reply.danger),
+            revision=transcript.revision,
+            ended=transcript.ended,
+        )
+        lasting = reply.danger and now - self._danger_since > LASTING_DANGER_S
+        if not transcript.final and not lasting:
+            wait_s = early_wait_s(reply)
+            return [] if wait_s is None else [replace(say, wait_s=wait_s)]
+        self._conversation.memory, self._decision = memory, None
+        self._finished.append(replace(say, final=True))
+        return [self._finished[-1], *self._announce(transcript.turn, reply, now)]
+
+    def _announce(self, turn: int, reply: Reply, now: float) -> list[Message]:
+        if reply.parts:
+            self._last_turn_at = now
+            self._attention.replied(now)
+            self._lately_said.append("".join(part.reading or part.text for part in reply.parts))
+        response = Response(
+            turn=turn,
+            act=reply.act,
+            entry=reply.entry,
+            choices=reply.choices,
+            parts=tuple(part.text for part in reply.parts),
+            action=reply.action,
+        )
+        if not reply.danger:
+            return [response]
+        alert = new_alert(reply.danger, self._config.alert, drill=now < self._drill_until)
+        return [replace(alert, turn=turn), response]
+
+    def _decide(self, transcript: Transcript, now: float) -> Decision:
+        """The reply, which the conversation does not remember until the turn is over."""
+        transcript = replace(transcript, text=transcript.text[-limits.TEXT_CHARACTERS :])
+        text, addressed = self._attention.question(transcript)
+        earlier, question = self._decision, (transcript.turn, transcript.text, addressed)
+        if earlier and earlier.question == question:
+            return earlier
+        conversation, before = self._conversation, self._conversation.memory
+        # A cry can sound like a wake phrase, so safety reads the whole.
+        reply = conversation.respond(transcript.text)
+        if text != transcript.text and not reply.danger:
+            conversation.memory = before
+            reply = conversation.respond(text) if text else self._greeting
+        after, conversation.memory = conversation.memory, before
+        if not (addressed or reply.danger) or (transcript.over_robot and self._is_noise(reply)):
+            reply, after = SILENCE, before
+        if not (earlier and earlier.reply.danger and earlier.question[0] == transcript.turn):
+            self._danger_since = now
+        self._decision = Decision(question, reply, after)
+        return self._decision
+
+    def _is_noise(self, reply: Reply) -> bool:
+        """For speech over the robot's own: not worth cutting an answer short for."""
+        vague = len(reply.heard) < SHORTEST_INTERRUPTION or reply.finished < COMPLETE
+        if reply.act == "unknown" and vague:
+            return True
+        # A patient may well cry out the very symptom that an answer is listing.
+        own = [*self._notices, *(() if reply.danger else self._lately_said)]
+        return bool(reply.heard) and is_echo(reply.heard, own)

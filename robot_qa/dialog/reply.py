@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
+from robot_qa.knowledge import Part
+
 Act = Literal[
     "answer", "clarify", "unknown", "clinical", "emergency", "repeat", "greeting", "farewell",
     "ignore",
@@ -13,11 +15,14 @@ Danger = Literal["emergency", "self_harm"]
 
 class Reply(Struct, frozen=True):
     act: Act
-    parts: tuple[str, ...] = ()
+    parts: tuple[Part, ...] = ()
     """Approved texts, each rendered ahead of time, that are spoken one after another."""
     entry: str | None = None
     choices: tuple[str, ...] = ()
     danger: Danger | None = None
+    action: str | None = None
+    finished: float = 1.0
+    """The chance that the patient has said all that they meant to."""
     heard: str = ""
     ranking: tuple[str, ...] = ()
     confidence: float = 0.0
@@ -27,12 +32,12 @@ class Reply(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return "".join(self.parts)
+        return "".join(part.text for part in self.parts)
 
     def to_json(self) -> dict[str, Any]:
         """The fields of the command line's `--json`."""
         fields = {"act": self.act, "entry": self.entry, "text": self.text} | structs.asdict(self)
-        del fields["parts"], fields["danger"]
+        del fields["parts"], fields["danger"], fields["action"], fields["finished"]
         if self.explanation is None:
             del fields["explanation"]
         return fields

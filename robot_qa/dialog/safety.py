@@ -10,10 +10,9 @@ from robot_qa.config import SafetySettings
 from robot_qa.dialog.reply import Danger
 from robot_qa.selection.encoder import LONGEST_TEXT, SAFETY_CLASSES, Encoding, softmax
 from robot_qa.selection.selector import Question, Selector
-from robot_qa.sessions import open_session
 from robot_qa.text.language import language_data
 from robot_qa.text.normalize import matching_form
-from robot_qa.text.syllables import blurred, syllables
+from robot_qa.text.syllables import sounds
 
 RAMBLE, WINDOW, STRIDE, LAST_WORDS, CLAUSE = 44, 32, 16, 14, 9  # characters
 # The encoder's own output, the later head, and the wording model. They err in different places.
@@ -39,7 +38,6 @@ class Risk(NamedTuple):
 class SafetyCheck:
     def __init__(self, selector: Selector, settings: SafetySettings) -> None:
         self._selector = selector
-        self._head = open_session(selector.models / "safety.onnx", threads=1)
         self._lexicon = language_data("safety")
         self._own_words = {
             kind: [
@@ -61,7 +59,7 @@ class SafetyCheck:
 
     def _classify(self, reading: Encoding) -> np.ndarray:
         wording = self._selector.wording.safety(reading.tokens)
-        [meaning] = self._head.run(None, {"features": head_input(reading)})
+        meaning = self._selector.models.safety.logits(reading)
         return softmax(VOTES @ np.array([reading.safety, meaning, wording]))
 
     def _parts(self, question: Question) -> Iterator[Encoding]:
@@ -87,10 +85,5 @@ class SafetyCheck:
         return not re.search(self._lexicon["negated"], before)
 
 
-def head_input(reading: Encoding) -> np.ndarray:
-    peaks = reading.brief_states.max(axis=0)
-    return np.concatenate([reading.vector, peaks, reading.safety, reading.act])
-
-
 def _sound(form: str) -> str:
-    return f" {' '.join(map(blurred, syllables(form)))} "
+    return f" {' '.join(sounds(form))} "

@@ -3,11 +3,13 @@
 import hashlib
 import re
 from itertools import islice
+from pathlib import Path
 
 from robot_qa import limits
 from robot_qa.errors import RobotQAError
 from robot_qa.knowledge import Entry, Knowledge
 from robot_qa.knowledge.columns import HEADER_ROWS, header_columns
+from robot_qa.knowledge.recordings import read_recording
 from robot_qa.knowledge.tables import Row, Table
 from robot_qa.text.language import language_data
 from robot_qa.text.normalize import matching_form, tidy
@@ -23,7 +25,7 @@ class EntryReader:
         self.faults: list[str] = []
         self._first_seen: dict[str, str] = {}
 
-    def read(self, table: Table) -> bool:
+    def read(self, table: Table, folder: Path) -> bool:
         """Take the table's entries. False if it is no table of questions and answers at all."""
         header = self._find_header(table)
         if header is None:
@@ -38,7 +40,7 @@ class EntryReader:
         before = len(self.knowledge.entries)
         for number, cells in table.rows:
             if cells != names and any(cell.strip() for cell in cells):
-                self._read_row(f"{table.place}: row {number}", cells, columns, width)
+                self._read_row(f"{table.place}: row {number}", cells, columns, width, folder)
             if len(self.faults) >= MOST_FAULTS:
                 break
         self.knowledge.tables[table.place] = len(self.knowledge.entries) - before
@@ -55,12 +57,15 @@ class EntryReader:
                 nearest = max(nearest or (row, columns), (row, columns), key=lambda h: len(h[1]))
         return nearest
 
-    def _read_row(self, place: str, cells: list[str], columns: Columns, width: int) -> None:
+    def _read_row(
+        self, place: str, cells: list[str], columns: Columns, width: int, folder: Path
+    ) -> None:
         def texts(column: str) -> list[str]:
             return [cells[index] for index in columns.get(column, []) if index < len(cells)]
 
-        question, answer, given_id, category = (
-            tidy("".join(texts(column))) for column in ("question", "answer", "id", "category")
+        question, answer, given_id, category, reading, recorded, action = (
+            tidy("".join(texts(column)))
+            for column in ("question", "answer", "id", "category", "reading", "recording", "action")
         )
         if (first := cells[0].strip()).startswith("#") and not FORMULA_ERROR.fullmatch(first):
             self.knowledge.skipped.append(f"{place}: a comment, since it starts with #")
@@ -73,12 +78,19 @@ class EntryReader:
         )
         phrasings = tuple(each for each in listed if re.search(r"\w", each))
         problem = _text_fault(question, answer, phrasings)
+        if reading and (fault := _text_fault(question, reading, ())):
+            problem = problem or fault.replace("the answer", "the reading")
+        try:
+            recording = read_recording(folder, recorded) if recorded else None
+        except RobotQAError as error:
+            problem = str(error)
         if any(cell.strip() for cell in cells[width:]):
             problem = "more cells than the header has. Quote text that has a comma, or head them."
         if problem:
             self.faults.append(f"{place}: {problem}")
             return
-        entry = Entry(given_id or _derived_id(question), question, answer, category, phrasings)
+        own_id = given_id or _derived_id(question)
+        entry = Entry(own_id, question, answer, category, phrasings, reading, recording, action)
         self._add(place, entry, f"id {given_id}" if given_id else "question")
 
     def _add(self, place: str, entry: Entry, key: str) -> None:

@@ -27,11 +27,7 @@ def or_sample(paths: Sequence[Path]) -> tuple[Path, ...]:
 def load_knowledge(paths: Sequence[Path]) -> Knowledge:
     """All the entries, or an error with a line for each fault."""
     reader = EntryReader()
-    try:
-        files = {file.resolve(): file for path in paths for file in _files(path, reader.knowledge)}
-    except OSError as error:
-        raise RobotQAError(f"{error.filename}: {error.strerror}.") from None
-    for file in files.values():
+    for file in knowledge_files(paths, reader.knowledge):
         try:
             _read_file(file, reader)
         except OSError as error:
@@ -45,6 +41,14 @@ def load_knowledge(paths: Sequence[Path]) -> Knowledge:
     if reader.faults:
         raise RobotQAError("\n".join(reader.faults))
     return reader.knowledge
+
+
+def knowledge_files(paths: Sequence[Path], knowledge: Knowledge) -> list[Path]:
+    """What is left out is noted in `knowledge`."""
+    try:
+        return [*{f.resolve(): f for path in paths for f in _files(path, knowledge)}.values()]
+    except OSError as error:
+        raise RobotQAError(f"{error.filename}: {error.strerror}.") from None
 
 
 def _files(path: Path, knowledge: Knowledge) -> Iterator[Path]:
@@ -77,7 +81,7 @@ def _read_file(file: Path, reader: EntryReader) -> None:
     for table in read_tables(file):
         if table.hidden:
             knowledge.skipped.append(f"{table.place}: a hidden sheet")
-        elif reader.read(table):
+        elif reader.read(table, file.parent):
             found = True
         else:
             knowledge.skipped.append(f"{table.place}: no question or answer column")

@@ -5,15 +5,21 @@ copy of OpenFst. The robot needs that module only in the renderer's own process.
 """
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 import vosk
 
 from robot_qa.audio import RATE, Samples, to_pcm
 from robot_qa.errors import RobotQAError
+from robot_qa.recognize.biasing import Biasing
 
 
 class Vosk:
+    provider = "Vosk on the CPU"
+    biasing: Biasing | None = None
+    """Unused: its grammars turn unrelated speech into listed words."""
+
     def __init__(self, folder: Path | None) -> None:
         vosk.SetLogLevel(-1)
         found = find_model(folder)
@@ -22,18 +28,22 @@ class Vosk:
             self._model = vosk.Model(model_path=str(found))
         except Exception as error:  # Vosk raises nothing narrower
             raise RobotQAError(f"{found}: Vosk cannot load this model. Unpack it again.") from error
-        self._start_utterance()
+        self.reset()
 
     def feed(self, samples: Samples) -> None:
         if self._decoder.AcceptWaveform(to_pcm(samples)):
             self._sentences.append(json.loads(self._decoder.Result())["text"])
 
-    def finish(self) -> str:
-        text = " ".join([*self._sentences, json.loads(self._decoder.FinalResult())["text"]])
-        self._start_utterance()
-        return text
+    def work_ahead(self, interrupted: Callable[[], bool]) -> None:
+        """Feeding has done it."""
 
-    def _start_utterance(self) -> None:
+    def text(self) -> str:
+        return " ".join([*self._sentences, json.loads(self._decoder.PartialResult())["partial"]])
+
+    def finish(self) -> str:
+        return " ".join([*self._sentences, json.loads(self._decoder.FinalResult())["text"]])
+
+    def reset(self) -> None:
         # A decoder that is kept for ever grows for ever.
         self._decoder = vosk.KaldiRecognizer(self._model, RATE)
         self._sentences: list[str] = []

@@ -1,95 +1,162 @@
-"""Whisper on onnxruntime, with a window that is only as long as the speech needs."""
+"""Whisper on onnxruntime, decoding while the patient speaks.
+
+A decoder step costs the same for one token as for several, since it reads every weight. So the
+last transcript is a draft that one pass checks, and only the newest words take a step each.
+"""
 
 import json
 import re
+from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from robot_qa.audio import RATE, Samples
+from robot_qa.audio import NOTHING, RATE, Samples
+from robot_qa.config import Provider
+from robot_qa.memory import keep_between_runs
+from robot_qa.recognize.biasing import Biasing
+from robot_qa.recognize.coverage import position_of, untranscribed_from
+from robot_qa.recognize.whisper_encoder import POSITION, SILENCE, WINDOW, Cache, WhisperEncoder
 from robot_qa.sessions import open_session
 
-HOP, FRAME = 160, 400  # samples
-FULL_WINDOW_S = 30.0
-# With less silence after the speech than this, Whisper repeats itself.
-SHORTEST_WINDOW_S, TRAILING_SILENCE_S = 10.0, 3.5
 TOKENS_PER_S = 12  # well above the fastest speech
 LOOP = re.compile(r"(.{2,20}?)\1{3,}$|(.{8,}?)\W*\2$|(.)\3{11,}$")
+PUNCTUATION = re.compile(r"\W+")
+FIRST_DRAFT, NEXT_DRAFT = RATE * 9 // 10, RATE // 4  # samples that make a draft worth its cost
+ALIGNED = 4  # tokens; in noise any one of them can point far astray
+GUESSES = 8  # tokens, once the transcript has left its draft
 
 
 class Whisper:
-    """Buffers an utterance and decodes it when it ends."""
-
-    def __init__(self, folder: Path, threads: int = 0) -> None:
-        self._encoder = open_session(folder / "encoder.onnx", threads)
-        self._decoder = open_session(folder / "decoder.onnx", threads)
+    def __init__(self, folder: Path, provider: Provider = "cpu", threads: int = 0) -> None:
+        keep_between_runs()
         description = json.loads((folder / "whisper.json").read_bytes())
+        filters = np.array(description["mel_filters"], np.float32)
+        self._encoder = WhisperEncoder(folder, filters, provider, threads)
+        self._decoder = open_session(folder / "decoder.onnx", provider, threads)
+        self.provider: str = self._decoder.get_providers()[0]
         self._spellings = [bytes.fromhex(token) for token in description["tokens"]]
         self._end = len(self._spellings)
         self._prompt = [self._end + 1 + index for index in range(description["prompt_length"])]
-        self._mel_filters = np.array(description["mel_filters"], np.float32)
-        self._audio_names = [output.name for output in self._encoder.get_outputs()]
-        self._past_names = [name.replace("audio", "past") for name in self._audio_names]
-        self._pieces: list[Samples] = []
+        self._aligning: list[list[int]] = description["aligning_heads"]
+        names = [each.name for each in self._decoder.get_inputs()]
+        self._past_names = [name for name in names if name.startswith("past")]
+        self._audio_names = [name for name in names if name.startswith("audio")]
+        self.biasing: Biasing | None = None
+        self._speech = NOTHING
+        self._last_queries: deque[np.ndarray] = deque(maxlen=ALIGNED)
+        self._encoded = self._transcribed = 0  # samples
+        self.reset()
+
+    def reset(self) -> None:
+        self._earlier = ""
+        self._start_window(NOTHING)
 
     def feed(self, samples: Samples) -> None:
-        self._pieces.append(samples)
+        *full, rest = split_at_pauses(np.concatenate([self._speech, samples]))
+        for part in full:
+            self._start_window(part)
+            self._earlier = self.text()
+            self._start_window(rest)
+        self._speech = rest
+
+    def work_ahead(self, interrupted: Callable[[], bool]) -> None:
+        if len(self._speech) >= max(self._encoded + NEXT_DRAFT, FIRST_DRAFT):
+            self._encoded = len(self._speech)
+            self._decode(*self._encoder.encode(self._speech), interrupted)
+
+    def text(self) -> str:
+        while len(self._speech) > self._transcribed:
+            self._transcribed = self._encoded = len(self._speech)
+            audio, bias = self._encoder.encode(self._speech)
+            if ended := self._decode(audio, bias):
+                self._text = self._spell(self._draft)
+            else:  # The last try, and a patient may really repeat a cry and go on.
+                self._decode(*self._encoder.encode_in_full(self._speech), stop_at_loop=False)
+                self._text = re.sub(r"(.{1,40}?)\1{3,}", r"\1", self._spell(self._draft))
+            if ended and (rest := self._left_out(audio)):
+                self._earlier += self._text
+                self._start_window(self._speech[rest:])
+        return self._earlier + self._text
+
+    def _left_out(self, audio: Cache) -> int | None:
+        if not self._last_queries:
+            return None
+        keys = [audio[2 * layer][0, head, len(SILENCE) :] for layer, head in self._aligning]
+        last = max(position_of(queries, keys) for queries in self._last_queries)
+        return untranscribed_from(self._speech, last, len(re.findall(r"\w", self._text)))
 
     def finish(self) -> str:
-        pieces, self._pieces = self._pieces, []
-        if not any(map(len, pieces)):
-            return ""
-        return "".join(self._transcribe(part) for part in split_at_pauses(np.concatenate(pieces)))
+        return self.text()
 
-    def _transcribe(self, samples: Samples) -> str:
-        window_s = max(SHORTEST_WINDOW_S, len(samples) / RATE + TRAILING_SILENCE_S)
-        text, ended = self._decode(samples, min(window_s, FULL_WINDOW_S))
-        if not ended and window_s < FULL_WINDOW_S:
-            text, _ = self._decode(samples, FULL_WINDOW_S)
-        return text
+    def _start_window(self, speech: Samples) -> None:
+        self._speech, self._text = speech, ""
+        self._draft: list[int] = []
+        self._encoded = self._transcribed = 0
+        self._encoder.reset()
 
-    def _decode(self, samples: Samples, window_s: float) -> tuple[str, bool]:
-        """The greedy transcript, and whether it ended by itself rather than in a loop."""
-        audio = self._encoder.run(None, {"mel": self._log_mel(samples, window_s)})
+    def _decode(
+        self,
+        audio: Cache,
+        bias: np.ndarray,
+        interrupted: Callable[[], bool] = lambda: False,
+        stop_at_loop: bool = True,
+    ) -> bool:
+        """Makes the greedy transcript the draft. False if it did not end by itself."""
         inputs = dict(zip(self._audio_names, audio, strict=True))
-        cache = [each[:, :, :0] for each in audio]
-        tokens, position, spelled, text = self._prompt, 0, b"", ""
-        for _ in range(min(int(len(samples) / RATE * TOKENS_PER_S) + 12, 440)):
-            inputs.update(zip(self._past_names, cache, strict=True))
-            inputs["tokens"] = np.array([tokens])
-            inputs["positions"] = np.arange(position, position + len(tokens))[None]
-            *cache, logits = self._decoder.run(None, inputs)
-            position += len(tokens)
-            tokens = [int(logits.argmax())]
-            if tokens[0] == self._end:
-                return text, True
-            spelled += self._spellings[tokens[0]]
-            text = spelled.decode(errors="ignore")
-            # The full window is the last try, and a patient may really repeat a cry and go on.
-            if window_s < FULL_WINDOW_S and LOOP.search(text):
+        cache, draft, pending = self._encoder.empty, self._draft, self._prompt
+        tokens: list[int] = []
+        self._last_queries.clear()
+        most = min(len(self._speech) * TOKENS_PER_S // RATE + 12, 430)
+        while len(tokens) < most and not interrupted():
+            guesses = continuation(draft, tokens)[: most - len(tokens)]
+            known, new = len(self._prompt) + len(tokens) - len(pending), [*pending, *guesses]
+            inputs.update(zip(self._past_names, (c[:, :, :known] for c in cache), strict=True))
+            inputs["tokens"] = np.array([new])
+            inputs["positions"] = np.arange(known, known + len(new))[None]
+            inputs["bias"] = np.tile(bias, (1, 1, len(new), 1))
+            *cache, logits, queries = self._decoder.run(None, inputs)
+            for at, guess in enumerate([*guesses, None], len(pending) - 1):
+                if (token := self._choose(logits[0, at], tokens)) == self._end:
+                    self._draft = tokens
+                    return True
+                tokens.append(token)
+                if not PUNCTUATION.fullmatch(self._spell([token])):
+                    self._last_queries.append(queries[at])
+                if token != guess:
+                    break
+            pending, self._draft = tokens[-1:], tokens + continuation(draft, tokens)
+            if stop_at_loop and LOOP.search(self._spell(tokens)):
                 break
-        return re.sub(r"(.{1,40}?)\1{3,}", r"\1", text), False
+        return False
 
-    def _log_mel(self, samples: Samples, window_s: float) -> np.ndarray:
-        frames = int(window_s * RATE) // (2 * HOP) * 2
-        # Whisper is not level-invariant, and distant talkers arrive 40 dB down.
-        levelled = samples * (0.5 / max(float(np.abs(samples).max()), 1e-4))
-        padded = np.pad(levelled, (FRAME // 2, FRAME))
-        framed = np.lib.stride_tricks.sliding_window_view(padded, FRAME)[::HOP][:frames]
-        power = np.abs(np.fft.rfft(framed * np.hanning(FRAME + 1)[:-1].astype(np.float32))) ** 2
-        mel = np.full((80, frames), 1e-10, np.float32)
-        # einsum, because BLAS threads would spin on against the encoder's.
-        mel[:, : len(power)] += np.einsum("mf,tf->mt", self._mel_filters, power)
-        log_mel = np.log10(mel)
-        scaled: np.ndarray = (np.maximum(log_mel, log_mel.max() - 8) + 4) / 4
-        return scaled[None]
+    def _choose(self, logits: np.ndarray, tokens: list[int]) -> int:
+        best = int(logits.argmax())
+        if self.biasing is None or best == self._end:  # Biasing must never add words.
+            return best
+        spelled = b"".join(self._spellings[token] for token in tokens[-8:])
+        return self.biasing.choose(logits[: self._end], self._spellings, spelled)
+
+    def _spell(self, tokens: list[int]) -> str:
+        return b"".join(self._spellings[token] for token in tokens).decode(errors="ignore")
+
+
+def continuation(draft: list[int], tokens: list[int]) -> list[int]:
+    """What the draft says comes after these tokens."""
+    count = len(tokens)
+    if draft[:count] == tokens:
+        return draft[count:]
+    near = range(max(count - 4, 0), min(count + 4, len(draft)))
+    after = (at + 1 for at in near if draft[at] == tokens[-1])
+    return draft[min(after, key=lambda at: abs(at - count), default=count) :][:GUESSES]
 
 
 def split_at_pauses(samples: Samples) -> list[Samples]:
     """Parts that each fit Whisper's full window, cut at the quietest moments. Nothing is lost."""
     step, earliest, latest = RATE // 5, 15 * RATE, 27 * RATE
     parts = []
-    while len(samples) > FULL_WINDOW_S * RATE:
+    while len(samples) > WINDOW * POSITION:
         energy = np.square(samples[earliest:latest]).reshape(-1, step).sum(axis=1)
         cut = earliest + int(energy.argmin()) * step + step // 2
         parts.append(samples[:cut])

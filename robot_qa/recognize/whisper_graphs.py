@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from robot_qa.graph_builder import CONTRIB, INT64, GraphBuilder
+from robot_qa.graph_builder import CONTRIB, FLOAT, INT64, GraphBuilder
+from robot_qa.recognize.whisper_encoder import WhisperEncoder
 
 COMMON_TOKENS = 2500  # Tokens are numbered by frequency; these spell any English word.
 ABBREVIATION = re.compile(r" ?([A-Z]+|[0-9]+|[A-Za-z]{1,2})")
@@ -15,7 +16,7 @@ CHINESE = re.compile("[ \u3000-\u303f\u4e00-\u9fff\uff00-\uffef\ufffd]+")
 
 
 def convert_whisper(source: Path, target: Path) -> None:
-    """Write `encoder.onnx`, `decoder.onnx` and `whisper.json` into `target`."""
+    """Write the graphs, `whisper.json` and `silence.npy` into `target`."""
     config, generation, preprocessor, vocabulary = (
         json.loads((source / f"{name}.json").read_bytes())
         for name in ("config", "generation_config", "preprocessor_config", "vocab")
@@ -38,13 +39,16 @@ def convert_whisper(source: Path, target: Path) -> None:
     weights["output.weight"] = embeddings[: len(spellings) + 1]
     layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
     _encoder(GraphBuilder(weights), layers, heads).save(target / "encoder.onnx")
-    _decoder(GraphBuilder(weights), layers, heads).save(target / "decoder.onnx")
+    aligning = generation["alignment_heads"]
+    _decoder(GraphBuilder(weights), layers, heads, aligning).save(target / "decoder.onnx")
     description = {
         "tokens": [spelling.hex() for spelling in spellings.values()],
+        "aligning_heads": aligning,
         "prompt_length": len(prompt),
         "mel_filters": preprocessor["mel_filters"],
     }
     (target / "whisper.json").write_text(json.dumps(description))
+    WhisperEncoder(target, np.array(preprocessor["mel_filters"])).save_silence()
 
 
 def _useful_tokens(vocabulary: dict[str, int], end: int, banned: set[int]) -> dict[int, bytes]:
@@ -69,25 +73,21 @@ def _useful_tokens(vocabulary: dict[str, int], end: int, banned: set[int]) -> di
 
 
 def _encoder(graph: GraphBuilder, layers: int, heads: int) -> GraphBuilder:
-    """Log-mel frames in; each decoder layer's keys and values for the audio out."""
+    """Log-mel frames and the cache in; the longer cache and the decoder's view of them out."""
     weights = graph.weights
     x = graph.input("mel", [1, 80, "frames"])
+    positions = graph.input("positions", [1, "new"], INT64)
+    bias = graph.input("bias", [1, 1, "new", "all"])
+    # The caller gives the frames on either side, so that a piece joins the one before it.
     for name, stride in (("encoder.conv1", 1), ("encoder.conv2", 2)):
-        kernel, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
-        x = graph.gelu(graph.op("Conv", x, kernel, bias, pads=[1, 1], strides=[stride]))
+        kernel, shift = weights[f"{name}.weight"], weights[f"{name}.bias"]
+        x = graph.gelu(graph.op("Conv", x, kernel, shift, strides=[stride]))
     x = graph.op("Transpose", x, perm=[0, 2, 1])
-    length = graph.op("Shape", x, start=1, end=2)
-    x = graph.op(
-        "Add", x, graph.op("Slice", weights["encoder.embed_positions.weight"], [0], length)
-    )
+    x = graph.op("Add", x, graph.op("Gather", weights["encoder.embed_positions.weight"], positions))
     for layer in range(layers):
         name = f"encoder.layers.{layer}"
-        normed = graph.layer_norm(x, f"{name}.self_attn_layer_norm")
-        projected = [graph.linear(normed, f"{name}.self_attn.{part}_proj") for part in "qkv"]
-        attended = graph.op("MultiHeadAttention", *projected, num_heads=heads, domain=CONTRIB)
-        x = graph.op("Add", x, graph.linear(attended, f"{name}.self_attn.out_proj"))
-        wide = graph.linear(graph.layer_norm(x, f"{name}.final_layer_norm"), f"{name}.fc1")
-        x = graph.op("Add", x, graph.gelu_linear(wide, f"{name}.fc2"))
+        x = _attend_to_self(graph, x, name, layer, heads, bias)
+        x = _feed_forward(graph, x, name)
     x = graph.layer_norm(x, "encoder.layer_norm")
     for layer in range(layers):
         for part in "kv":
@@ -97,35 +97,60 @@ def _encoder(graph: GraphBuilder, layers: int, heads: int) -> GraphBuilder:
     return graph
 
 
-def _decoder(graph: GraphBuilder, layers: int, heads: int) -> GraphBuilder:
-    """New tokens and the cache in; the next token's logits and the longer cache out."""
+def _decoder(
+    graph: GraphBuilder, layers: int, heads: int, aligning: list[list[int]]
+) -> GraphBuilder:
+    """New tokens and the cache in; the cache, and each token's logits and aligning queries out."""
     weights, linear = graph.weights, graph.linear
     tokens = graph.input("tokens", [1, "new"], INT64)
     positions = graph.input("positions", [1, "new"], INT64)
-    x = graph.op(
-        "Add",
-        graph.op("Gather", weights["decoder.embed_tokens.weight"], tokens),
-        graph.op("Gather", weights["decoder.embed_positions.weight"], positions),
-    )
-    attention = {"num_heads": heads, "domain": CONTRIB}
+    bias = graph.input("bias", [1, 1, "new", "audio"])
+
+    def embedding(name: str, rows: str) -> str:
+        table = weights[f"decoder.embed_{name}.weight"].astype(np.float16)  # as published
+        return graph.op("Cast", graph.op("Gather", table, rows), to=FLOAT)
+
+    x = graph.op("Add", embedding("tokens", tokens), embedding("positions", positions))
+    queries = []
     for layer in range(layers):
         name = f"decoder.layers.{layer}"
-        past = [graph.input(f"past_{part}{layer}", [1, heads, "past", 64]) for part in "kv"]
+        x = _attend_to_self(graph, x, name, layer, heads, "")
         audio = [graph.input(f"audio_{part}{layer}", [1, heads, "audio", 64]) for part in "kv"]
-        normed = graph.layer_norm(x, f"{name}.self_attn_layer_norm")
-        projected = [linear(normed, f"{name}.self_attn.{part}_proj") for part in "qkv"]
-        attended, *present = graph.ops(
-            "MultiHeadAttention", [*projected, "", "", "", *past], 3, unidirectional=1, **attention
-        )
-        for part, cache in zip("kv", present, strict=True):
-            graph.output(f"present_{part}{layer}", cache)
-        x = graph.op("Add", x, linear(attended, f"{name}.self_attn.out_proj"))
         normed = graph.layer_norm(x, f"{name}.encoder_attn_layer_norm")
         query = linear(normed, f"{name}.encoder_attn.q_proj")
-        attended = graph.ops("MultiHeadAttention", [query, *audio], 1, **attention)[0]
+        queries.append(query)
+        attended = graph.op(
+            "MultiHeadAttention", query, *audio, "", "", bias, num_heads=heads, domain=CONTRIB
+        )
         x = graph.op("Add", x, linear(attended, f"{name}.encoder_attn.out_proj"))
-        wide = linear(graph.layer_norm(x, f"{name}.final_layer_norm"), f"{name}.fc1")
-        x = graph.op("Add", x, graph.gelu_linear(wide, f"{name}.fc2"))
-    last = graph.layer_norm(graph.op("Gather", x, -1, axis=1), "decoder.layer_norm")
-    graph.output("logits", linear(last, "output"))
+        x = _feed_forward(graph, x, name)
+    graph.output("logits", linear(graph.layer_norm(x, "decoder.layer_norm"), "output"))
+    by_head = graph.op("Reshape", graph.op("Concat", *queries, axis=2), [-1, layers * heads, 64])
+    kept = [layer * heads + head for layer, head in aligning]
+    graph.output("queries", graph.op("Gather", by_head, kept, axis=1))
     return graph
+
+
+def _attend_to_self(
+    graph: GraphBuilder, x: str, name: str, layer: int, heads: int, bias: str
+) -> str:
+    """With a bias it looks both ways; without, only back."""
+    past = [graph.input(f"past_{part}{layer}", [1, heads, "past", 64]) for part in "kv"]
+    normed = graph.layer_norm(x, f"{name}.self_attn_layer_norm")
+    projected = [graph.linear(normed, f"{name}.self_attn.{part}_proj") for part in "qkv"]
+    attended, *present = graph.ops(
+        "MultiHeadAttention",
+        [*projected, "", "", bias, *past],
+        3,
+        unidirectional=int(not bias),
+        num_heads=heads,
+        domain=CONTRIB,
+    )
+    for part, cache in zip("kv", present, strict=True):
+        graph.output(f"present_{part}{layer}", cache)
+    return graph.op("Add", x, graph.linear(attended, f"{name}.self_attn.out_proj"))
+
+
+def _feed_forward(graph: GraphBuilder, x: str, name: str) -> str:
+    wide = graph.linear(graph.layer_norm(x, f"{name}.final_layer_norm"), f"{name}.fc1")
+    return graph.op("Add", x, graph.gelu_linear(wide, f"{name}.fc2"))

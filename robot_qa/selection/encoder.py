@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from robot_qa.config import Provider
 from robot_qa.selection.grams import grams, look_up
 from robot_qa.selection.vocabulary import Vocabulary
 from robot_qa.sessions import open_session
+from robot_qa.shipped import verified_manifest
 
 LONGEST_TEXT = 120  # characters; half a minute of speech
 SAFETY_CLASSES = ("routine", "clinical", "emergency", "self_harm")
@@ -34,8 +36,10 @@ class Encoding(NamedTuple):
 
 
 class Encoder:
-    def __init__(self, models: Path) -> None:
-        self._session = open_session(models / "encoder.onnx")
+    def __init__(self, models: Path, provider: Provider = "cpu") -> None:
+        self.checksum = verified_manifest(models)["encoder.onnx"]
+        self._session = open_session(models / "encoder.onnx", provider)
+        self.provider: str = self._session.get_providers()[0]
         self.vocabulary = Vocabulary.load(models / "vocabulary.json")
 
     def encode(self, text: str) -> Encoding:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from robot_qa.config import Provider
 from robot_qa.selection.encoder import LONGEST_TEXT, Encoder, Encoding
 from robot_qa.sessions import open_session
 from robot_qa.text.normalize import matching_form, simplified
@@ -31,8 +32,8 @@ class Keyword(NamedTuple):
 
 
 class KeywordModel:
-    def __init__(self, models: Path) -> None:
-        self._pagerank = open_session(models / "keywords.onnx", threads=1)
+    def __init__(self, models: Path, provider: Provider = "cpu") -> None:
+        self._pagerank = open_session(models / "keywords.onnx", provider, threads=1)
         self._segmenter = segmenter(models / "words.txt")
         fields = (models / "words.txt").read_text("utf-8").split()
         self._tags = dict(zip(fields[::3], fields[2::3], strict=True))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from robot_qa.config import Provider
 from robot_qa.sessions import open_session
 
 INPUTS = ("asked", "questions", "answers")
@@ -28,8 +29,8 @@ def stacked(passages: Sequence[Passage]) -> np.ndarray:
 
 
 class Reranker:
-    def __init__(self, models: Path) -> None:
-        self._session = open_session(models / "reranker.onnx", threads=1)
+    def __init__(self, models: Path, provider: Provider = "cpu") -> None:
+        self._session = open_session(models / "reranker.onnx", provider, threads=1)
 
     def scores(
         self, asked: Passage, questions: Sequence[Passage], answers: Sequence[Passage]

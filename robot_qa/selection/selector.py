@@ -1,24 +1,23 @@
 """Runs the stages, and weighs their scores into a probability for each candidate."""
 
-import json
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from robot_qa.knowledge import Entry, Knowledge
-from robot_qa.selection.encoder import ACTS, LONGEST_TEXT, Encoder, Encoding, WordingModel, softmax
+from robot_qa.selection.encoder import ACTS, LONGEST_TEXT, Encoding, softmax
 from robot_qa.selection.grams import grams
 from robot_qa.selection.index import MEASURES, EntryIndex, Probe
-from robot_qa.selection.keywords import Keyword, KeywordModel
-from robot_qa.selection.reranker import Passage, Reranker
+from robot_qa.selection.keywords import Keyword
+from robot_qa.selection.models import Models
+from robot_qa.selection.reranker import Passage
 from robot_qa.selection.respelling import Respeller
 from robot_qa.selection.store import EncodingStore
-from robot_qa.shipped import MODELS, verified_manifest
 from robot_qa.text.normalize import matching_form
 
 CANDIDATES = 8
-FIRST_STAGE = np.array([1.0, 0.5, 0.5, 0.6, 0.3, 0.5])  # It only has to keep the right entry in.
+FIRST_STAGE = np.array([1.0, 0.8, 1.0, 0.4, 0.3, 0.3])  # It only has to keep the right entry in.
 SCORES = (
     *(f"{part} {measure}" for part in ("question", "answer") for measure in MEASURES),
     "background", "attention", "keywords", "subject asked", "subject answered",
@@ -30,6 +29,8 @@ class Question(NamedTuple):
     """All of it, in its matching form. The encodings hold only the end of a very long one."""
     heard: Encoding
     respelled: Encoding
+    acts: np.ndarray
+    """The chance of each of ACTS."""
 
 
 class Evidence(NamedTuple):
@@ -48,17 +49,13 @@ class Selection(NamedTuple):
 
 
 class Selector:
-    def __init__(self, knowledge: Knowledge, cache: Path, models: Path = MODELS) -> None:
-        encoder_hash = verified_manifest(models)["encoder.onnx"]
+    def __init__(self, knowledge: Knowledge, cache: Path, models: Models) -> None:
         self.entries, self.models = knowledge.entries, models
-        self.encoder, self.wording = Encoder(models), WordingModel(models)
-        self._reranker, self._keywords = Reranker(models), KeywordModel(models)
-        self.calibration = json.loads((models / "calibration.json").read_bytes())
-        texts = [text for e in self.entries for text in (e.question, *e.phrasings, e.answer)]
-        file = cache / f"encodings-{encoder_hash[:16]}-v1.sqlite"
-        self._store = EncodingStore(self.encoder, file, texts + knowledge.background)
+        self.encoder, self.wording = models.encoder, models.wording
+        self._store = EncodingStore(self.encoder, cache, knowledge.texts())
         self._index = EntryIndex(knowledge, self._store, self.wording) if self.entries else None
-        self.respeller = Respeller(models, [each.form for each in self._store.texts.values()])
+        forms = [each.form for each in self._store.texts.values()]
+        self.respeller = Respeller(models.folder, forms)
         self._verbatim: dict[str, set[Entry]] = {}
         for entry in self.entries:
             for text in (entry.question, *entry.phrasings):
@@ -67,16 +64,15 @@ class Selector:
     def read(self, text: str) -> Question:
         form = matching_form(text)
         heard = self.encoder.encode(form[-LONGEST_TEXT:])  # A ramble ends in its question.
-        respelled = self.respeller.respell(heard.text)
-        return Question(
-            form, heard, heard if respelled == heard.text else self.encoder.encode(respelled)
-        )
+        spelling = self.respeller.respell(heard.text)
+        respelled = heard if spelling == heard.text else self.encoder.encode(spelling)
+        return Question(form, heard, respelled, softmax(self.models.act.logits(respelled)))
 
     def select(self, question: Question) -> Selection:
         evidence = self.gather(question)
         if not evidence.entries:
             return Selection(evidence, np.zeros(0))
-        probabilities = weigh(question, evidence.scores, self.calibration)
+        probabilities = weigh(question, evidence.scores, self.models.calibration)
         # Staff's own words are not doubted, unless two entries share them.
         verbatim = [entry in self._verbatim.get(question.form, ()) for entry in evidence.entries]
         if any(verbatim):
@@ -103,10 +99,10 @@ class Selector:
         questions = [self._passage(self._index.questions[at]) for at in nearest]
         answers = [self._passage(entry.answer) for entry in entries]
         lines, support = self._index.background(probe, best)
-        attention = self._reranker.scores(
+        attention = self.models.reranker.scores(
             Passage(asked.tokens, asked.brief_states), questions, answers
         )
-        keywords = self._keywords.of_question(asked)
+        keywords = self.models.keywords.of_question(asked)
         subjects = [
             _subject_match(asked, keywords, *each) for each in zip(questions, answers, strict=True)
         ]
@@ -127,7 +123,7 @@ def weigh(question: Question, scores: np.ndarray, weights: dict[str, list[float]
 
 def fit_features(question: Question, scores: np.ndarray, logits: np.ndarray) -> np.ndarray:
     """What tells whether any candidate answers the question at all."""
-    shares, acts = softmax(logits), softmax(question.respelled.act)
+    shares, acts = softmax(logits), question.acts
     aside = acts[ACTS.index("off_topic")] + acts[ACTS.index("overheard")]
     rest = [shares.max(), logits.max() - logits.mean(), aside, np.log1p(len(question.heard.text))]
     return np.array([*shares @ scores, *rest, question.heard.text != question.respelled.text, 1])

@@ -24,9 +24,10 @@ class Stored(NamedTuple):
 
 
 class EncodingStore:
-    def __init__(self, encoder: Encoder, file: Path, texts: Sequence[str]) -> None:
-        """Encodes those of `texts` that the file lacks. Its name must identify the encoder."""
+    def __init__(self, encoder: Encoder, cache: Path, texts: Sequence[str]) -> None:
+        """Encodes those of `texts` that the cache lacks."""
         self._encoder = encoder
+        file = cache / f"encodings-{encoder.checksum[:16]}-v1.sqlite"
         try:
             file.parent.mkdir(0o700, parents=True, exist_ok=True)
             self.texts = self._load(str(file), texts)
@@ -38,7 +39,10 @@ class EncodingStore:
 
     def states(self, text: str) -> np.ndarray:
         """Read on demand: for a large hospital they would fill the memory."""
-        (blob,) = self._row("states", text)
+        try:
+            (blob,) = self._row("states", text)
+        except (sqlite3.Error, ValueError):  # The cache was damaged or emptied since the start.
+            return self._encoder.encode(self.texts[text].form).brief_states
         return np.frombuffer(blob, np.float16).reshape(len(self.texts[text].tokens), -1)
 
     def _load(self, location: str, texts: Sequence[str]) -> dict[str, Stored]:

@@ -8,12 +8,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Event
+
+from msgspec.structs import replace
 
 from robot_qa.bus.messages import Status
 from robot_qa.bus.peer import Bus
-from robot_qa.config import Config
-from robot_qa.services import NAMES
+from robot_qa.config import BusSettings, Config
+from robot_qa.services import WORKERS
 from robot_qa.services.station import TICK_S
 
 GRACE_S = 1.5
@@ -24,6 +27,12 @@ log = logging.getLogger(__name__)
 def service_named(name: str) -> Service:
     serve: Service = importlib.import_module(f"robot_qa.services.{name}").serve
     return serve
+
+
+def apart(config: Config, scratch: Path) -> Config:
+    """For services that must not touch the real robot's bus, store or alerts."""
+    alert = replace(config.alert, webhook="")
+    return replace(config, bus=BusSettings(scratch / "bus"), state=scratch, alert=alert)
 
 
 @contextmanager
@@ -61,11 +70,13 @@ def running(config: Config, services: Sequence[Service]) -> Iterator[Event]:
             raise failures[0]
 
 
-def wait_until_ready(config: Config, stop: Event) -> bool:
+def wait_until_ready(config: Config, stop: Event, names: Sequence[str] = WORKERS) -> bool:
     """False if the services were stopped first."""
-    waiting = set(NAMES) - {"bus"}
+    waiting = set(names)
     with Bus(config.bus.folder, Status) as bus:
         while waiting and not stop.is_set():
             if isinstance(status := bus.receive(TICK_S), Status):
+                if status.fault and status.service == "audio":
+                    continue  # Nobody could ask yet.
                 waiting.discard(status.service)
     return not stop.is_set()

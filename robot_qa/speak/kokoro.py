@@ -8,19 +8,27 @@ from pathlib import Path
 import numpy as np
 
 from robot_qa.audio import Samples, Sound
+from robot_qa.config import Provider
 from robot_qa.sessions import open_session
 from robot_qa.speak.phonemes import phonemes
 
 KOKORO_RATE = 24_000
 LONGEST_PIECE = 200  # phonemes; the model takes 510, but hurries and swells long before that
-MARGIN = KOKORO_RATE // 16  # samples of quiet kept around the speech
+MARGIN = KOKORO_RATE // 16  # samples of quiet kept around a piece
 PAUSE = np.zeros(KOKORO_RATE // 5, np.float32)
 
 
 class Kokoro:
-    def __init__(self, folder: Path, voice: np.ndarray, speed: float, threads: int = 0) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        voice: np.ndarray,
+        speed: float,
+        provider: Provider = "cpu",
+        threads: int = 0,
+    ) -> None:
         """`voice` holds one style vector for each length of input."""
-        self._session = open_session(folder / "onnx" / "model_quantized.onnx", threads)
+        self._session = open_session(next((folder / "onnx").glob("*.onnx")), provider, threads)
         self._ids = json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"]
         self.voice = voice
         self.speed = speed

@@ -46,4 +46,6 @@ def phonemes(spoken: str) -> str:
 def _ipa(syllable: str) -> str:
     # pypinyin gives the hummed 嗯 and 呣 no vowel, and Kokoro has no such sound.
     syllable = re.sub("^h?(?:m|n|ng)(?=[1-5])", "en", syllable)
+    if not syllable.isascii():  # a character with no known reading, such as Cantonese 㗎
+        return "a"
     return str(ZHG2P.py2ipa(syllable)).replace("\u032f", "")

@@ -17,6 +17,7 @@ import msgspec
 from robot_qa.audio import Sound
 from robot_qa.config import Config
 from robot_qa.errors import RobotQAError
+from robot_qa.knowledge import Part
 from robot_qa.speak.cache import SpeechCache
 
 IDLE_S = 2.0  # Then the process ends, and the robot has its memory back.
@@ -34,7 +35,7 @@ class Renderer:
     def __init__(self, config: Config) -> None:
         self.cache = SpeechCache(config)
         self._config = config
-        self._jobs: queue.PriorityQueue[tuple[Priority, int, str, Future[None]]]
+        self._jobs: queue.PriorityQueue[tuple[Priority, int, Part, Future[None]]]
         self._jobs = queue.PriorityQueue()
         self._order = itertools.count()
         self._process: subprocess.Popen[bytes] | None = None
@@ -45,31 +46,31 @@ class Renderer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._jobs.put((Priority.CLOSING, 0, "", Future()))
+        self._jobs.put((Priority.CLOSING, 0, Part(""), Future()))
         while self._thread.is_alive():
             if process := self._process:
                 process.kill()
             self._thread.join(0.05)
 
-    def request(self, text: str, priority: Priority) -> Future[None]:
+    def request(self, part: Part, priority: Priority) -> Future[None]:
         """Done once the text is in the cache."""
         future: Future[None] = Future()
-        if self.cache.path(text).exists():
+        if self.cache.path(part).exists():
             future.set_result(None)
         else:
-            self._jobs.put((priority, next(self._order), text, future))
+            self._jobs.put((priority, next(self._order), part, future))
         return future
 
-    def sound(self, text: str) -> Sound:
+    def sound(self, part: Part) -> Sound:
         """Wait for the text's speech."""
-        while (sound := self.cache.get(text)) is None:
-            self.request(text, Priority.NOW).result()
+        while (sound := self.cache.get(part)) is None:
+            self.request(part, Priority.NOW).result()
         return sound
 
     def _work(self) -> None:
         while True:
             try:
-                priority, _, text, future = self._jobs.get(
+                priority, _, part, future = self._jobs.get(
                     timeout=IDLE_S if self._process else None
                 )
             except queue.Empty:
@@ -79,14 +80,14 @@ class Renderer:
                 self._end_process()
                 return
             if future.set_running_or_notify_cancel():
-                if cause := None if self.cache.path(text).exists() else self._render(text):
-                    future.set_exception(RobotQAError(f"Cannot speak “{text[:20]}”: {cause}"))
+                if cause := None if self.cache.path(part).exists() else self._render(part):
+                    future.set_exception(RobotQAError(f"Cannot speak “{part.text[:20]}”: {cause}"))
                 else:
                     future.set_result(None)
 
-    def _render(self, text: str) -> str | None:
+    def _render(self, part: Part) -> str | None:
         """The cause, if it fails."""
-        lines = [json.dumps(text).encode(), b""]
+        lines = [msgspec.json.encode(part), b""]
         try:
             if self._process is None:
                 self._process = subprocess.Popen(
@@ -96,10 +97,10 @@ class Renderer:
                     bufsize=0,
                     process_group=0,  # Ctrl-C is for the parent to handle.
                 )
-                lines.insert(0, msgspec.json.encode(self._config, enc_hook=str))
+                lines.insert(0, self._config.to_json())
             assert self._process.stdin and self._process.stdout
             self._process.stdin.write(b"\n".join(lines))
-            deadline_s = DEADLINE_S + DEADLINE_S_A_CHARACTER * len(text)
+            deadline_s = DEADLINE_S + DEADLINE_S_A_CHARACTER * len(part.reading or part.text)
             if not select.select([self._process.stdout], [], [], deadline_s)[0]:
                 self._end_process()
                 return f"the voice hung for {deadline_s:.0f} s, and was stopped."

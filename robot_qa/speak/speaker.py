@@ -1,69 +1,87 @@
 """Turns responses into sound without ever waiting, so that an emergency can overtake."""
 
+import hashlib
 from collections import deque
 from concurrent.futures import Future
 
+import msgspec
+
 from robot_qa.audio import Sound, to_pcm
 from robot_qa.bus.messages import Fault, Message, Play, Say
+from robot_qa.config import Config
+from robot_qa.knowledge import Part
 from robot_qa.speak.renderer import Priority, Renderer
 
 PATIENCE_S = 20.0  # Then the patient is better off at the desk.
 
 
 class Speaker:
-    def __init__(self, renderer: Renderer, phrases: dict[str, str]) -> None:
-        self._renderer = renderer
+    def __init__(self, renderer: Renderer, config: Config) -> None:
+        self._renderer, self._volume = renderer, config.speak.volume
         # In memory, so that an emergency is still spoken when the disk fails.
-        self._fixed = {text: renderer.sound(text) for text in phrases.values()}
-        self._fallback = self._fixed[phrases["unknown"]]
-        self._parts: deque[tuple[str, Future[None]]] = deque()
-        self._response = Say(act="ignore", entry=None, choices=(), parts=())
+        self._fixed = {part: renderer.sound(part) for part in fixed_parts(config)}
+        self._fallback = self._fixed[Part(config.fixed_phrases()["unknown"])]
+        self._parts: deque[tuple[Part, Future[None]]] = deque()
+        self._say = Say(parts=())
 
     @property
     def busy(self) -> bool:
         return bool(self._parts)
 
-    def begin(self, response: Say) -> None:
+    def begin(self, say: Say) -> None:
         """Replaces a response that is still waiting for its speech."""
-        if not response.parts or (self.busy and self._response.act == "emergency" != response.act):
+        instructing = self.busy and self._say.urgent and self._say.wait_s is None
+        if not say.parts or (instructing and not say.urgent):
             return
         for _, rendering in self._parts:
             rendering.cancel()
-        self._response = response
-        self._parts = deque(map(self._request, response.parts))
+        self._say = say
+        self._parts = deque(map(self._request, say.parts))
 
     def ready(self, now: float) -> list[Message]:
-        """What can be published by now."""
-        messages: list[Message] = []
-        while self._parts:
-            text, rendering = self._parts[0]
-            sound: Sound | None
-            if text in self._fixed:
-                sound = self._fixed[text]
-            elif not rendering.done():
-                if now - self._response.time < PATIENCE_S:
-                    break
-                sound, cause = None, "Speech was not rendered in time. Run `robot-qa build`."
-            elif error := rendering.exception():
-                sound, cause = None, str(error)
-            elif (sound := self._renderer.cache.get(text)) is None:
-                self._parts[0] = self._request(text)
-                break
-            self._parts.popleft()
-            if sound is None:
-                sound = self._fallback
-                self._parts.clear()
-                messages.append(Fault(turn=self._response.turn, service="speak", cause=cause))
-            messages.append(
-                Play(
-                    turn=self._response.turn,
-                    pcm=to_pcm(sound.samples),
-                    rate=sound.rate,
-                    last=not self._parts,
-                    urgent=self._response.act == "emergency",
-                )
-            )
-        return messages
+        """What can be published by now: one part, so that it plays while the next is read."""
+        if not self._parts:
+            return []
+        part, rendering = self._parts[0]
+        cause = None
+        if part in self._fixed:
+            sound = self._fixed[part]
+        elif not rendering.done():
+            if now - self._say.time < PATIENCE_S:
+                return []
+            sound, cause = self._fallback, "Speech was not rendered in time. Run `robot-qa build`."
+        elif error := rendering.exception():
+            sound, cause = self._fallback, str(error)
+        elif cached := self._renderer.cache.get(part):
+            sound = cached
+        else:
+            self._parts[0] = self._request(part)
+            return []
+        number = len(self._say.parts) - len(self._parts)
+        self._parts.popleft()
+        if cause is None:
+            return [self._play(sound, number)]
+        self._parts.clear()
+        return [Fault(turn=self._say.turn, service="speak", cause=cause), self._play(sound, number)]
 
-    def _request(self, text: str) -> tuple[str, Future[None]]:
-        return text, self._renderer.request(text, Priority.NOW)
+    def _play(self, sound: Sound, number: int) -> Play:
+        say = self._say
+        return Play(
+            turn=say.turn,
+            pcm=to_pcm(sound.samples * self._volume),
+            rate=sound.rate,
+            reply=hashlib.sha256(msgspec.json.encode(say.parts)).hexdigest()[:12],
+            part=number,
+            last=not self._parts,
+            urgent=say.urgent,
+            wait_s=say.wait_s,
+            revision=say.revision,
+            ended=say.ended,
+        )
+
+    def _request(self, part: Part) -> tuple[Part, Future[None]]:
+        return part, self._renderer.request(part, Priority.NOW)
+
+
+def fixed_parts(config: Config) -> list[Part]:
+    return [*map(Part, config.fixed_phrases().values())]

@@ -11,6 +11,7 @@ from robot_qa.text.normalize import DIGITS, HAN, simplified
 
 NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 PER = "[日天次周月年人张份晚片粒支袋盒分升]|小时|公斤|毫升"
+NAMED = "(?:号|楼|路|月|区|诊室|病区|窗口|型|期|级)"
 QUANTITY = "元|块|米|克|毫|分|天|人(?!工)|次|张|个|名|位|岁|年|秒"
 
 
@@ -41,6 +42,9 @@ def _plain(text: str, symbols: dict[str, str]) -> str:
     for symbol, reading in symbols.items():
         text = text.replace(symbol, reading)
     text = re.sub(r"\s*[-~–—−〜]+\s*", "-", text.replace("⁄", "/"))
+    text = re.sub(r"#([0-9]+)", r"\1#", text)
+    text = re.sub(r"(?<=[0-9])#号?", "号", text)
+    text = re.sub(r"\((0[0-9]{2,3})\)\s*(?=[0-9]{3})", r"\1-", text)
     text = re.sub(r"(?<=[0-9])\s*\*\s*(?=[0-9])", "乘", text)
     # A line break in a cell is a pause.
     return simplified(re.sub(rf"(?<=[{HAN}])\s+(?=[{HAN}])|(?<=[0-9])\s+(?=[0-9])", "，", text))
@@ -63,7 +67,7 @@ def _identifiers(text: str) -> str:
     rooms = "[0-9]{3,4}(?:[-、至到和或][0-9]{3,4})*"
     text = re.sub(
         rf"(?<![0-9.]){rooms}(?=号?(?:[{HAN}]{{0,3}}室|房|病房|床(?!位)|窗口))(?!{QUANTITY})"
-        rf"|(?<=[A-Z]){rooms}(?![0-9])|(?<=[楼室])(?:{rooms})(?![-0-9]|{QUANTITY})",
+        rf"|(?<=[A-Z]){rooms}(?![0-9])|(?:(?<=[楼室])|(?<=[室科]\())(?:{rooms})(?![-0-9]|{QUANTITY})",
         lambda match: _one_by_one(match[0], "一").replace("-", "到"),
         text,
     )
@@ -84,13 +88,24 @@ def _quantities(text: str) -> str:
     """Mend what the general normaliser misreads."""
     if "血压" in text or "汞柱" in text:
         text = re.sub(r"([12]?[0-9]{2})/(1?[0-9]{2})(?![0-9/])", r"高压\1，低压\2", text)
-    text = re.sub(r"([0-9]{4})-0?(1?[0-9])-0?([1-3]?[0-9])(?![0-9])", r"\1年\2月\3日", text)
+    text = re.sub(r"([0-9]{4})[-/.]0?(1?[0-9])[-/.]0?([1-3]?[0-9])(?![0-9])", r"\1年\2月\3日", text)
+    # The normaliser takes these for emergency numbers.
+    text = re.sub(
+        r"(?<=[压率于过])1([12])0(?![0-9.急])", lambda m: f"一百{DIGITS[int(m[1])]}十", text
+    )
+    day = r"(1?[0-9])\.([1-3]?[0-9])"
+    text = re.sub(rf"(?<![0-9.]){day}-{day}日?(?=放假|停诊|休)", r"\1月\2日到\3月\4日", text)
+    text = re.sub(rf"¥({NUMBER}(?:-{NUMBER})?)元?", r"\1元", text)
+    text = re.sub(r"(?:\.0+|(?<=\.[1-9])0)(?=元|-[0-9.]+元)", "", text)
+    text = re.sub(r"(?<=[0-9])/(?=[0-9/]+(?:号|路|楼|层|诊室|窗口))", "、", text)
     text = re.sub(rf"({NUMBER})%?-({NUMBER})%", r"\1%到\2%", text)
     text = re.sub(rf"(?<=[{HAN}])-(?=周|星期|上午|下午|次日)", "到", text)
     text = re.sub(rf"([0-9](?:(?![在至到往去是于])[{HAN}]){{1,2}})-(?=[0-9])", r"\1到", text)
     text = re.sub(r"(?<=[0-9])-(?=[0-9])", "到", text)
-    text = re.sub(r"(?<=楼)2(?=层)", "二", text)
     text = re.sub(r"(?<![A-Za-z])B([1-4])(?=[层楼])", r"地下\1", text)
+    # A 2 that names something is 二. One that counts is 两.
+    text = re.sub(rf"(?<![0-9.:])2(?=(?:[到至、][0-9]+)*{NAMED})|(?<=月)2(?=日)", "二", text)
+    text = re.sub(r"(?<=[楼下负在到至])2(?=层)", "二", text)
     text = re.sub(r"(?<![0-9.])([0-9]{1,2})F(?![A-Za-z])", r"\1楼", text)
     text = re.sub("第2(?![0-9])", "第二", text)
     text = re.sub("(?<![0-9.])2(?=次(?!方))", "两", text)

@@ -6,6 +6,7 @@ from functools import cache
 from pypinyin import lazy_pinyin
 
 from robot_qa.text.language import language_data
+from robot_qa.text.normalize import matching_form
 
 
 def syllables(text: str) -> list[str]:
@@ -16,6 +17,11 @@ def syllables(text: str) -> list[str]:
     for at, reading in surname_readings(text).items():
         said[at] = reading[:-1]
     return said
+
+
+def sounds(text: str) -> list[str]:
+    """For any text, as it sounds in any accent."""
+    return [*map(blurred, syllables(matching_form(text)))]
 
 
 def surname_readings(text: str) -> dict[int, str]:

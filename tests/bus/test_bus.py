@@ -7,15 +7,18 @@ import pytest
 import zmq
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from robot_qa import RobotQAError
+from robot_qa.alerts import new_alert
 from robot_qa.bus import messages
 from robot_qa.bus.endpoints import open_socket, socket_path
 from robot_qa.bus.messages import TOPICS, Alert, Transcript, decode, encode
 from robot_qa.bus.peer import Bus
 from robot_qa.bus.proxy import bound, forward
+from robot_qa.config import AlertSettings
 
-ALERT = Alert(turn=7, kind="emergency")
+ALERT = replace(new_alert("emergency", AlertSettings()), turn=7)
 NOBODY = 65534
 
 
@@ -44,6 +47,8 @@ def test_every_message_class_has_a_topic_that_is_no_other_topics_prefix():
 @given(st.data())
 def test_every_message_survives_the_wire(kind, data):
     known = {"rate": st.just(24000), "ended": st.floats(0, 1e9), "pcm": st.binary()}
+    known |= {"id": st.just("a1"), "raised": st.just(ALERT.raised)}
+    known |= {"robot": st.text(max_size=200), "place": st.text(max_size=200)}
     fields = {name: known[name] for name in kind.__struct_fields__ if name in known}
     message = data.draw(st.builds(kind, turn=st.integers(0, 2**53), **fields))
     assert decode(encode(message)) == message

@@ -5,15 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robot_qa import RobotQAError
-from robot_qa.audio import RATE, to_pcm
-from robot_qa.audio.cards import RecordedCard
+from robot_qa.audio import RATE
 from robot_qa.audio.endpointing import LONGEST_UTTERANCE_S, Endpointer
 from robot_qa.audio.files import read_speech
-from robot_qa.audio.turns import TurnTaking
-from robot_qa.audio.voice import FRAME, FRAME_S
-from robot_qa.bus.messages import Play, Spoken, Utterance
-
-SILENCE = np.zeros(2 * RATE, np.float32)
+from robot_qa.audio.voice import FRAME_S
 
 
 @pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3"])
@@ -35,88 +30,43 @@ def test_a_bad_sound_file_is_refused_by_name(tmp_path):
             read_speech(tmp_path / name)
 
 
+def utterances_of(frames, endpointer):
+    """Each frame is (probability, amplitude), and its one sample tells its number."""
+    utterances, is_open = [], False
+    for number, (chance, amplitude) in enumerate(frames):
+        frame = np.array([amplitude, number * 1e-12], np.float32)
+        for piece in endpointer.push(frame, chance):
+            assert (piece.offset == 0) != is_open
+            utterances += [] if is_open else [[]]
+            assert piece.offset == 2 * len(utterances[-1])
+            utterances[-1] += (piece.samples[1::2] * 1e12).round().astype(int).tolist()
+            is_open = piece.state != "end"
+    assert not is_open
+    return utterances
+
+
+QUIET, SPEECH = (0, 1e-4), (0.9, 0.1)
+
+
 @given(
     st.lists(
-        st.tuples(st.sampled_from([0, 0.4, 0.9]), st.sampled_from([1, 3, 30, 950])), max_size=8
+        st.tuples(st.sampled_from([QUIET, (0.4, 0.1), SPEECH]), st.sampled_from([1, 3, 20, 45])),
+        max_size=40,
     )
 )
-def test_utterances_are_whole_bounded_and_miss_no_speech(stretches):
-    probabilities = [chance for chance, frames in stretches for _ in range(frames)] + [0] * 30
-    endpointer, utterances, is_open = Endpointer(0.7), [], False
-    for number, chance in enumerate(probabilities):
-        if piece := endpointer.push(np.full(1, number, np.float32), chance):
-            assert piece.first != is_open
-            utterances += [[]] if piece.first else []
-            utterances[-1] += piece.samples.tolist()
-            is_open = not piece.final
-    assert not is_open
+def test_utterances_are_in_order_bounded_and_miss_no_speech(stretches):
+    # Real speech dips between its syllables.
+    frames = [f for frame, count in stretches for f in [*[frame] * count, *[QUIET] * (count // 4)]]
+    utterances = utterances_of([*frames, *[QUIET] * 40], Endpointer(1.2))
     heard = [number for utterance in utterances for number in utterance]
     assert heard == sorted(set(heard))
-    for utterance in utterances:
-        assert len(utterance) == utterance[-1] - utterance[0] + 1
-        assert len(utterance) * FRAME_S < LONGEST_UTTERANCE_S + FRAME_S
-    speech = {at for at in range(len(probabilities) - 5) if min(probabilities[at : at + 5]) == 0.9}
+    assert all(len(each) * FRAME_S < LONGEST_UTTERANCE_S + FRAME_S for each in utterances)
+    speech = {at for at in range(len(frames)) if frames[at : at + 5] == [SPEECH] * 5}
     assert speech <= set(heard)
 
 
-class Room:
-    """Turn-taking on a virtual clock."""
-
-    def __init__(self):
-        self.card, self.now = RecordedCard(), 100.0
-        self.turns = TurnTaking(self.card, 0.7)
-
-    def hear(self, *sounds):
-        samples, messages = np.concatenate(sounds), []
-        for at in range(0, len(samples), FRAME):
-            self.now += FRAME_S
-            messages += self.turns.step(samples[at : at + FRAME], self.now)
-        return messages
-
-    def reply(self, turn, age=0, urgent=False):
-        pcm = to_pcm(SILENCE[:turn])  # its length tells which was played
-        self.turns.offer(
-            Play(turn=turn, time=self.now - age, pcm=pcm, rate=RATE, last=True, urgent=urgent)
-        )
-        return self.hear(SILENCE[:FRAME])
-
-    @property
-    def played(self):
-        return [len(sound.samples) for sound in self.card.played]
-
-
-def test_the_first_syllable_survives(spoken):
-    question = spoken("请问药房在哪里")
-    pieces = Room().hear(SILENCE, question, SILENCE)
-    assert to_pcm(question) in b"".join(piece.pcm for piece in pieces)
-    assert [piece.final for piece in pieces].count(True) == 1
-
-
-def test_the_robot_does_not_hear_itself(spoken):
-    room = Room()
-    room.reply(1)
-    room.card.playing = True
-    assert room.hear(spoken("请问药房在哪里")) == []
-    room.card.playing = False
-    assert room.hear(SILENCE) == [Spoken(turn=1)]
-
-
-def test_stale_replies_are_dropped_but_never_an_emergency():
-    room = Room()
-    room.reply(5)
-    room.reply(4)
-    room.reply(6, age=60)
-    room.reply(3, age=60, urgent=True)
-    room.card.playing = True
-    room.reply(7)
-    assert room.played == [5, 3]
-
-
-def test_a_reply_waits_for_the_patient_to_finish_and_an_emergency_does_not(spoken):
-    room = Room()
-    room.hear(spoken("请问药房在哪里")[:RATE])
-    room.reply(1)
-    assert room.played == []
-    [cut] = room.reply(2, urgent=True)
-    assert room.played[-1] == 2
-    assert isinstance(cut, Utterance) and cut.final
+def test_distant_talk_is_no_part_of_a_near_question():
+    distant = [(0.9, 0.002)] * 60
+    frames = [*[QUIET] * 50, *distant, *[SPEECH] * 30, *distant[:35], *[QUIET] * 40]
+    _, question = utterances_of(frames, Endpointer(1.2))
+    assert (question[0], question[-1]) == (110, 142)

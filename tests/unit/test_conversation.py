@@ -5,10 +5,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from robot_qa import Robot, RobotQAError
-from robot_qa.bus.messages import Alert, Response, Say, Transcript
 from robot_qa.config import SafetySettings
 from robot_qa.dialog.conversation import Conversation
-from robot_qa.dialog.live import LiveConversation
 from robot_qa.dialog.policy import Thresholds, choose_act
 from robot_qa.dialog.safety import Risk
 from robot_qa.knowledge import Entry, Knowledge
@@ -130,13 +128,6 @@ def test_no_mix_of_scores_overrides_safety_or_the_confidence_floor(risk, act, en
     assert count <= min(len(entries), 3)
     if chosen == "answer":
         assert entries[0] >= (0.95 if risk.clinical >= limits.clinical else 0.7)
-
-
-def test_an_expired_question_is_dropped_but_an_expired_emergency_alerts(robot):
-    live = LiveConversation(robot.conversation)
-    assert live.respond(Transcript(turn=1, text="药房在哪里", ended=0), now=60) == []
-    messages = live.respond(Transcript(turn=2, text="救命", ended=0), now=60)
-    assert [*map(type, messages)] == [Say, Response, Alert]
 
 
 def test_a_damaged_or_unwritable_cache_is_survived(config, tmp_path):

@@ -1,24 +1,21 @@
 import json
-from typing import get_args
 
 import numpy as np
 import pytest
 import torch
 
 from export import ROOT, read_lines
-from export.corpus import Act, Safety, merged_concepts, read_concepts, read_utterances, spans
+from export.corpus import merged_concepts, read_concepts, read_utterances, spans
 from export.encoder_graph import export_encoder
 from export.encoder_model import EncoderModel, batch
 from export.keyword_model import DAMPING
 from export.reranker_model import RerankerModel, export_reranker
 from robot_qa import RobotQAError
 from robot_qa.knowledge.loading import load_knowledge
-from robot_qa.selection.encoder import ACTS, SAFETY_CLASSES
 from robot_qa.selection.reranker import INPUTS, Passage, stacked
 from robot_qa.selection.vocabulary import Vocabulary
 from robot_qa.sessions import open_session
-from robot_qa.shipped import MODELS, verified_manifest
-from robot_qa.speech_models import sha256
+from robot_qa.shipped import MODELS, sha256, verified_manifest
 
 SHAPES = [[3], [122], [9, 40, 5], [17] * 8]
 random = np.random.default_rng(0)
@@ -86,7 +83,6 @@ def test_a_head_from_another_encoder_is_refused(tmp_path):
 
 
 def test_the_corpus_follows_its_schema():
-    assert (get_args(Act), get_args(Safety)) == (ACTS, SAFETY_CLASSES)
     assert len(merged_concepts()) >= 1500
     assert sum(len(each.spoken) for each in [*read_concepts(), *read_utterances()]) >= 25_000
     assert spans("去[B超室]，{咋走}") == ("去b超室咋走", [0, 1, 1, 1, 2, 2])

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from robot_qa import Robot
@@ -12,7 +14,8 @@ from robot_qa.audio import RATE
 from robot_qa.audio.files import read_speech
 from robot_qa.config import RecognizeSettings
 from robot_qa.recognize import Recognizer
-from robot_qa.recognize.whisper import LOOP, split_at_pauses
+from robot_qa.recognize.biasing import Biasing
+from robot_qa.recognize.whisper import LOOP, continuation, split_at_pauses
 from robot_qa.shipped import SAMPLE_QUESTION
 from robot_qa.text.normalize import matching_form
 from robot_qa.text.syllables import syllables
@@ -26,6 +29,38 @@ def sounds(text):
 def test_whisper_hears_loud_and_faint_speech(robot, spoken, gain):
     heard = robot.recognizer.transcribe(spoken("请问药房在哪里") * gain)
     assert sounds(heard) == sounds("请问药房在哪里")
+
+
+def test_a_stream_is_heard_like_the_whole_clip_however_it_is_cut(robot, spoken):
+    clip, recognizer = np.pad(spoken("请问药房在哪里"), 4000), robot.recognizer
+    for count in (2, 9):
+        for number, piece in enumerate(np.array_split(clip, count)):
+            recognizer.engine.feed(piece)
+            recognizer.engine.work_ahead(lambda number=number: number == 6)
+        assert sounds(recognizer.finish()) == sounds("请问药房在哪里")
+
+
+@given(st.lists(st.integers(0, 5), max_size=20), st.lists(st.integers(0, 5), max_size=20))
+def test_a_guess_is_always_a_stretch_of_the_draft(draft, tokens):
+    assert bytes(continuation(draft, tokens)) in bytes(draft)
+    assert continuation(tokens + draft, tokens) == draft
+
+
+def test_biasing_continues_the_hospitals_word_only_where_the_sound_is_in_doubt():
+    biasing, spellings = Biasing(["翟蔚岚主任"]), ["兰".encode(), "岚".encode()[:2]]
+    assert biasing.choose(np.array([1.0, 0.0]), spellings, "找翟蔚".encode()) == 1
+    assert biasing.choose(np.array([5.0, 0.0]), spellings, "找翟蔚".encode()) == 0
+    assert biasing.choose(np.array([1.0, 0.0]), spellings, "一盆君子".encode()) == 0
+
+
+def test_a_second_sentence_is_not_dropped(robot, spoken):
+    clip = [
+        spoken("请问药房在哪里"),
+        np.zeros(RATE // 2, np.float32),
+        spoken("快来人啊，有人晕倒了"),
+    ]
+    heard = sounds(robot.recognizer.transcribe(np.concatenate(clip)))
+    assert heard.count("yao fang") == heard.count("lai ren") == 1
 
 
 def test_letters_are_spoken_and_recognised(robot, spoken):
@@ -69,7 +104,7 @@ def stream_twice_then_nothing(config, clip):
     recognizer, texts = Recognizer(config), []
     for pieces in (np.array_split(clip, 12), np.array_split(clip, 5), []):
         for piece in pieces:
-            recognizer.feed(piece)
+            recognizer.engine.feed(piece)
         texts.append(recognizer.finish())
     return texts
 

@@ -4,12 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.voice import misread
 from robot_qa.recognize import clean_transcript
 from robot_qa.speak.kokoro import LONGEST_PIECE, pieces
 from robot_qa.speak.phonemes import phonemes, pinyin
 from robot_qa.text.normalize import matching_form
 from robot_qa.text.spoken_form import spoken_form
 from robot_qa.text.syllables import blurred, syllables
+from tests.conftest import ROOT
 
 
 @pytest.mark.parametrize(
@@ -107,3 +109,8 @@ def test_a_long_answer_is_split_without_loss(said):
     parts = list(pieces(said))
     assert all(0 < len(part) <= LONGEST_PIECE for part in parts)
     assert "".join(parts).replace(" ", "") == said.replace(" ", "")
+
+
+def test_what_staff_type_is_read_as_a_nurse_would_read_it():
+    assert misread(ROOT / "tests" / "data" / "readings.jsonl") == []
+    assert spoken_form("血压120/80") == "血压高压一百二十，低压八十"

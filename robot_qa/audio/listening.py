@@ -1,0 +1,65 @@
+"""From the microphone's samples to the patient's utterances, without the robot's own voice."""
+
+import numpy as np
+from pywebrtc_audio import AudioProcessor
+
+from robot_qa.audio import NOTHING, RATE, Samples, to_pcm
+from robot_qa.audio.endpointing import Endpointer, Piece
+from robot_qa.audio.voice import FRAME, VoiceDetector
+from robot_qa.bus.messages import Utterance
+from robot_qa.config import Config
+
+ECHO_FRAME = RATE // 100  # samples; the canceller pads any other length with zeros
+ECHO_S = 0.4  # The robot's voice lingers this long in the sound buffers and the room.
+
+
+class Listener:
+    def __init__(self, config: Config) -> None:
+        self.endpointer = Endpointer(config.audio.end_silence_s)
+        self.turn = 0
+        """Of the latest utterance."""
+        self._near_dbfs = config.listen.near_dbfs
+        self._canceller = AudioProcessor(sample_rate=RATE, echo_cancellation=True)
+        self._detector = VoiceDetector()
+        self._heard = self._played = self._clean = NOTHING
+        self._echo_until, self._over_robot = 0.0, False
+
+    @property
+    def someone_near_talks(self) -> bool:
+        return self.endpointer.in_utterance and self.endpointer.level_db >= self._near_dbfs
+
+    def hear(self, heard: Samples, played: Samples, now: float) -> list[Utterance]:
+        """`played` is what went to the loudspeaker meanwhile."""
+        if played.any():
+            self._echo_until = now + ECHO_S
+        echoing, utterances = now < self._echo_until, []
+        self._clean = np.concatenate([self._clean, self._cancel_echo(heard, played)])
+        while len(self._clean) >= FRAME:
+            frame, self._clean = self._clean[:FRAME], self._clean[FRAME:]
+            for piece in self.endpointer.push(frame, self._detector.probability(frame), echoing):
+                if piece.offset == 0:
+                    self.turn, self._over_robot = max(round(now * 1000), self.turn + 1), echoing
+                utterances.append(self._utterance(piece, now))
+        return utterances
+
+    def end_utterance(self, now: float) -> list[Utterance]:
+        """What has been said so far is still recognised: it may be a cry for help."""
+        return [self._utterance(piece, now) for piece in self.endpointer.cut()]
+
+    def _cancel_echo(self, heard: Samples, played: Samples) -> Samples:
+        heard, played = np.concatenate([self._heard, heard]), np.concatenate([self._played, played])
+        whole = min(len(heard), len(played)) // ECHO_FRAME * ECHO_FRAME
+        self._heard, self._played = heard[whole:], played[whole:]
+        return self._canceller.process(heard[:whole], played[:whole]) if whole else NOTHING
+
+    def _utterance(self, piece: Piece, now: float) -> Utterance:
+        return Utterance(
+            turn=self.turn,
+            pcm=to_pcm(piece.samples),
+            offset=piece.offset,
+            state=piece.state,
+            revision=piece.revision,
+            ended=now - piece.silence_s,
+            distant=piece.level_db < self._near_dbfs,
+            over_robot=self._over_robot,
+        )

@@ -1,0 +1,30 @@
+"""`knowledge`."""
+
+from argparse import Namespace
+
+from robot_qa.config import Config
+from robot_qa.errors import RobotQAError
+from robot_qa.store import copies
+from robot_qa.store.folder import publish_files
+from robot_qa.store.versions import KnowledgeStore
+
+
+def knowledge(config: Config, options: Namespace) -> None:
+    if not config.knowledge:
+        raise RobotQAError("No knowledge is configured. Set `knowledge`, or give --knowledge.")
+    store = KnowledgeStore(config)
+    match options.action:
+        case "history":
+            for each in store.history():
+                fields = each.number, each.saved, f"{each.entries} entries", each.author, each.note
+                print(*fields, sep="\t")
+        case "publish":
+            print(f"Version {publish_files(config, options.force)} is served.")
+        case "undo":
+            print(f"Version {store.undo()} is served, until the files are next saved.")
+        case "restore":
+            print(f"Version {copies.restore(config, options.path)} is served.")
+        case "backup":
+            copies.back_up(config, options.path)
+        case "export":
+            copies.export(config, options.path)

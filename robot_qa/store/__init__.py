@@ -1,0 +1,1 @@
+"""The knowledge that the running robot serves: its versions, and how files become one."""
