@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -26,6 +27,7 @@ READY_S = 40
 class LiveRobot(NamedTuple):
     config: Config
     processes: list[psutil.Process]
+    ready_s: float
 
 
 @contextmanager
@@ -44,12 +46,13 @@ def live_robot(knowledge: Path, engine: str) -> Iterator[LiveRobot]:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         file = Path(folder, "config.toml")
         file.write_text(
-            f'knowledge = ["{knowledge.absolute()}"]\ncache = "{CONFIG.cache}/{engine}"\n'
+            f'knowledge = ["{knowledge.absolute()}"]\ncache = "{CONFIG.cache}"\n'
             f'state = "."\nallow_sample = true\nbus.folder = "bus"\nspeak.engine = "{engine}"'
         )
         command = [*COMMAND, "--config", str(file)]
         subprocess.run([*command, "build"], check=True, stdout=subprocess.DEVNULL)
-        processes = []
+        subprocess.run([*command, "knowledge", "publish"], check=True, stdout=subprocess.DEVNULL)
+        processes, started = [], time.monotonic()
         for name in ("bus", *WORKERS):
             processes.append(stack.enter_context(psutil.Popen([*command, "service", name])))
             stack.callback(processes[-1].terminate)
@@ -59,4 +62,4 @@ def live_robot(knowledge: Path, engine: str) -> Iterator[LiveRobot]:
         stack.callback(deadline.cancel)
         if not wait_until_ready(load_config(file), too_late):
             raise RuntimeError("The services did not start.")
-        yield LiveRobot(load_config(file), [*processes])
+        yield LiveRobot(load_config(file), [*processes], time.monotonic() - started)

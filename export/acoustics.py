@@ -11,8 +11,8 @@ from robot_qa.audio.voice import level_db
 BABBLE_BELOW_DB = 10
 
 
-def at_level(samples: Samples, dbfs: float) -> Samples:
-    return (samples * 10 ** ((dbfs - level_db(samples)) / 20)).astype(np.float32)
+def at_level(samples: np.ndarray, dbfs: float) -> Samples:
+    return np.asarray(samples * 10 ** ((dbfs - level_db(samples)) / 20), np.float32)
 
 
 class Acoustics:

@@ -14,6 +14,7 @@ from robot_qa.knowledge import Part
 
 RETRY_S, CALL_EVERY_S = 3.0, 15.0
 OLD_S, OLD_REPEAT_S = 3600.0, 600.0
+ALL = "all"
 DRILL_S = 60.0
 UNSAVED = "An alert cannot be saved, so a restart would lose it. Free some disk space."
 Send = Callable[[Alert], Future[bool]]
@@ -45,10 +46,12 @@ class Dispatch:
         return self._undelivered or (UNSAVED if unsaved else None)
 
     def step(self, message: Message | None, now: float) -> list[Message]:
+        closed: list[Message] = []
         if isinstance(message, Alert):
             self._admit(message, now)
         elif isinstance(message, Acknowledge):
-            self._close(message.id)
+            for alert_id in [*self._open] if message.id == ALL else [message.id]:
+                closed += self._close(alert_id)
         if now >= self._next_look:  # for those raised while this service or the bus was down
             self._next_look = now + RETRY_S
             for alert in self._book.open_alerts():
@@ -56,7 +59,7 @@ class Dispatch:
             for each in self._open.values():
                 each.saved = each.saved or self._book.save(each.alert)
         messages = [sent for each in [*self._open.values()] for sent in self._advance(each, now)]
-        return messages + self._call_aloud(now)
+        return closed + messages + self._call_aloud(now)
 
     def _admit(self, alert: Alert, now: float) -> None:
         if alert.id in self._closed:
@@ -64,9 +67,9 @@ class Dispatch:
         elif alert.id not in self._open:
             log.warning("Alert %s: %s%s.", alert.id, alert.kind, ", a drill" * alert.drill)
             raised = now - max(time.time() - alert.raised.timestamp(), 0)
+            if not self._is_calling(now):  # The patient's own instruction comes first.
+                self._next_call = raised + CALL_EVERY_S
             self._open[alert.id] = OpenAlert(alert, raised, now, self._book.save(alert))
-            # The patient's own instruction comes first.
-            self._next_call = max(self._next_call, min(raised, now) + CALL_EVERY_S)
 
     def _advance(self, each: OpenAlert, now: float) -> list[Message]:
         alert, age = each.alert, now - each.raised
@@ -97,9 +100,12 @@ class Dispatch:
         log.warning("Alert %s is closed.", alert_id)
         return [Acknowledge(id=alert_id)]
 
-    def _call_aloud(self, now: float) -> list[Message]:
+    def _is_calling(self, now: float) -> bool:
         ages = (now - each.raised for each in self._open.values() if not each.alert.drill)
-        if now < self._next_call or min(ages, default=float("inf")) >= self._settings.call_aloud_s:
+        return any(age < self._settings.call_aloud_s for age in ages)
+
+    def _call_aloud(self, now: float) -> list[Message]:
+        if now < self._next_call or not self._is_calling(now):
             return []
         self._next_call = now + CALL_EVERY_S
         return [Say(turn=round(now * 1000), parts=(self._call,), urgent=True)]

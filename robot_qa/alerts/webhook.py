@@ -1,5 +1,7 @@
 """Posts an alert to the hospital's own system."""
 
+import ssl
+
 from robot_qa.alerts.book import to_record
 from robot_qa.bus.messages import Alert
 from robot_qa.errors import RobotQAError
@@ -17,6 +19,7 @@ def post(url: str, alert: Alert) -> bool:
             to_record(alert),
             headers={"Content-Type": "application/json"},
             timeout=TIMEOUT_S,
+            verify=ssl.get_default_verify_paths().cafile or True,  # has the hospital's own CA
             allow_redirects=False,  # A redirect would drop the body, and still look like success.
         )
     except requests.RequestException as error:

@@ -90,6 +90,7 @@ class SoundCard:
         self._captured: queue.SimpleQueue[list[tuple[np.ndarray, Samples]]] = queue.SimpleQueue()
         self._batch: list[tuple[np.ndarray, Samples]] = []
         self._played: deque[Samples] = deque(maxlen=DRIFT_BLOCKS)
+        self._unpaired = NOTHING
         self._surplus = self._overflows = 0
         self._last_in = self._last_out = 0.0
         self.playback = Playback()
@@ -114,7 +115,12 @@ class SoundCard:
             self._overflows = 0
         # A first buffer can hold garbage.
         mono = np.clip(np.nan_to_num(np.concatenate(blocks)), -1, 1).mean(axis=1)
-        return Capture(self._resampler.resample_chunk(mono), np.concatenate(played))
+        heard = self._resampler.resample_chunk(mono)
+        # The resampler holds some samples back, so their partners wait too.
+        reference = np.concatenate([self._unpaired, *played])
+        reference = np.pad(reference, (0, max(len(heard) - len(reference), 0)))
+        self._unpaired = reference[len(heard) :]
+        return Capture(heard, reference[: len(heard)])
 
     def play(self, sound: Sound) -> None:
         if self._streams is not None and not self.fault:
@@ -124,6 +130,7 @@ class SoundCard:
         if self._streams is not None:
             self._streams.close()
         self._streams, self._captured = None, queue.SimpleQueue()
+        self._unpaired = NOTHING
         self._played.clear()
         self.playback.clear()
 
@@ -137,7 +144,7 @@ class SoundCard:
                 microphone = self._format(self._settings.microphone, "input")
                 # The better filters hold the sound back for longer.
                 self._resampler = soxr.ResampleStream(
-                    microphone["samplerate"], RATE, 1, quality="LQ"
+                    microphone["blocksize"] / BLOCK_S, RATE, 1, quality="LQ"
                 )
                 streams.enter_context(portaudio.InputStream(callback=self._capture, **microphone))
             try:

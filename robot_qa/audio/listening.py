@@ -6,10 +6,11 @@ from pywebrtc_audio import AudioProcessor
 from robot_qa.audio import NOTHING, RATE, Samples, to_pcm
 from robot_qa.audio.endpointing import Endpointer, Piece
 from robot_qa.audio.voice import FRAME, VoiceDetector
-from robot_qa.bus.messages import Utterance
+from robot_qa.bus.messages import Overlap, Utterance
 from robot_qa.config import Config
 
 ECHO_FRAME = RATE // 100  # samples; the canceller pads any other length with zeros
+DISTANT_S = 5.0
 ECHO_S = 0.4  # The robot's voice lingers this long in the sound buffers and the room.
 
 
@@ -40,26 +41,36 @@ class Listener:
                 if piece.offset == 0:
                     self.turn, self._over_robot = max(round(now * 1000), self.turn + 1), echoing
                 utterances.append(self._utterance(piece, now))
+            if self._is_long_distant_talk(now):
+                utterances += self.end_utterance(now)
         return utterances
 
     def end_utterance(self, now: float) -> list[Utterance]:
         """What has been said so far is still recognised: it may be a cry for help."""
         return [self._utterance(piece, now) for piece in self.endpointer.cut()]
 
+    def _is_long_distant_talk(self, now: float) -> bool:
+        """It is recognised only when it ends, and it may hold a cry."""
+        if not self.endpointer.in_utterance or self.someone_near_talks:
+            return False
+        return now - self.turn / 1000 > DISTANT_S * (1 if self.endpointer.silence_s > 0.1 else 2)
+
     def _cancel_echo(self, heard: Samples, played: Samples) -> Samples:
         heard, played = np.concatenate([self._heard, heard]), np.concatenate([self._played, played])
-        whole = min(len(heard), len(played)) // ECHO_FRAME * ECHO_FRAME
+        whole = len(heard) // ECHO_FRAME * ECHO_FRAME
         self._heard, self._played = heard[whole:], played[whole:]
         return self._canceller.process(heard[:whole], played[:whole]) if whole else NOTHING
 
     def _utterance(self, piece: Piece, now: float) -> Utterance:
+        ended = now - piece.silence_s
+        overlap: Overlap = "all" if ended <= self._echo_until else "start"
         return Utterance(
             turn=self.turn,
             pcm=to_pcm(piece.samples),
             offset=piece.offset,
             state=piece.state,
             revision=piece.revision,
-            ended=now - piece.silence_s,
+            ended=now if self.endpointer.held_open else ended,
             distant=piece.level_db < self._near_dbfs,
-            over_robot=self._over_robot,
+            overlap=overlap if self._over_robot else "none",
         )

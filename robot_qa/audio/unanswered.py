@@ -21,6 +21,10 @@ class Unanswered:
             self._kept[piece.turn] = replace(piece, pcm=self._pcm, offset=0), now
             self._kept, self._pcm = dict(list(self._kept.items())[-MOST:]), b""
 
+    def decided(self, turn: int) -> None:
+        """Only its speech is awaited now, which the speak service has its own patience for."""
+        self._reported = max(self._reported, turn)
+
     def answered(self, turn: int) -> None:
         self._kept.pop(turn, None)
 
@@ -36,7 +40,7 @@ class Unanswered:
     def left_waiting(self, now: float) -> bool:
         """True once for each patient who has waited too long."""
         for turn, (whole, _) in self._kept.items():
-            addressed = not whole.distant and not whole.over_robot
+            addressed = not whole.distant and whole.overlap == "none"
             if addressed and turn > self._reported and now - whole.ended > OVERDUE_S:
                 self._reported = max(self._kept)
                 return True

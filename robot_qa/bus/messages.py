@@ -9,7 +9,10 @@ from msgspec import Struct
 from robot_qa.knowledge import Part
 
 VERSION = 1
+EARLY_PRESS_S = 1.0  # Speech that began this long before the talk button still belongs to it.
+LONGEST_PRESS_S = 30.0  # Then its release was lost.
 Channel = Literal["public", "private"]
+Overlap = Literal["none", "start", "all"]
 
 
 class Message(Struct, frozen=True, kw_only=True):
@@ -43,8 +46,8 @@ class Utterance(AudioMessage, frozen=True, kw_only=True):
     ended: float
     """Seconds on the monotonic clock at the latest speech."""
     distant: bool = False
-    over_robot: bool = False
-    """It began while the robot spoke."""
+    overlap: Overlap = "none"
+    """How much of it came while the robot spoke."""
 
 
 class Transcript(Message, frozen=True, kw_only=True):
@@ -56,7 +59,7 @@ class Transcript(Message, frozen=True, kw_only=True):
     revision: int = 0
     ended: float
     distant: bool = False
-    over_robot: bool = False
+    overlap: Overlap = "none"
 
 
 class Response(Message, frozen=True, kw_only=True):

@@ -36,6 +36,8 @@ def doctor(config: Config, options: Namespace) -> None:
 
 def hil(config: Config, options: Namespace) -> None:
     scenarios = [each for file in options.scenarios or [STANDARD] for each in read_scenarios(file)]
+    if options.junit:
+        options.junit.write_bytes(b"")  # now, rather than failing after the whole run
     robot = Robot(config=config)
     questions = {
         turn: read_speech(turn.audio) if turn.audio else resampled(robot.speech(turn.say))

@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from robot_qa.alerts.book import AlertBook
+from robot_qa.alerts.dispatch import ALL
 from robot_qa.bus.logs import create_log, fields_of, read_log, shifted
 from robot_qa.bus.messages import TOPICS, Acknowledge, Message, Status
 from robot_qa.bus.peer import Bus
@@ -103,16 +104,20 @@ def alerts(config: Config, options: Namespace) -> None:
         for each in book.open_alerts():
             print(each.id, each.raised, each.kind, each.place, "drill" * each.drill, sep="\t")
         return
-    ids = {each.id for each in book.open_alerts() if options.acknowledge in ("all", each.id)}
-    if not ids and options.acknowledge != "all":
-        raise RobotQAError(f"No open alert has the id {options.acknowledge}.")
-    with Bus(config.bus.folder) as bus:
+    # It asks the service rather than the disk, which may have been too full to take the alert.
+    closed = set()
+    with Bus(config.bus.folder, Acknowledge, Status) as bus:
         bus.join()
-        deadline = time.monotonic() + CONFIRM_S
-        while left := ids.intersection(each.id for each in book.open_alerts()):
+        bus.publish(Acknowledge(id=options.acknowledge))
+        deadline, beats = time.monotonic() + CONFIRM_S, 0
+        while beats < 2:  # The first may have been on its way already.
             if time.monotonic() > deadline:
                 raise RobotQAError("The alert service does not answer. Start it, and try again.")
-            for alert_id in left:
-                bus.publish(Acknowledge(id=alert_id))
-            bus.receive(TICK_S)
-    print(f"Acknowledged: {len(ids)}")
+            match message := bus.receive(TICK_S):
+                case Status(service="alert"):
+                    beats += 1
+                case Acknowledge() if message.sender != bus.name:
+                    closed.add(message.id)
+    if not closed and options.acknowledge != ALL:
+        raise RobotQAError(f"No open alert has the id {options.acknowledge}.")
+    print(f"Acknowledged: {len(closed)}")

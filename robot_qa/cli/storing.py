@@ -21,7 +21,7 @@ def knowledge(config: Config, options: Namespace) -> None:
         case "publish":
             print(f"Version {publish_files(config, options.force)} is served.")
         case "undo":
-            print(f"Version {store.undo()} is served, until the files are next saved.")
+            print(f"Version {store.undo()} is served, until the files are next edited.")
         case "restore":
             print(f"Version {copies.restore(config, options.path)} is served.")
         case "backup":

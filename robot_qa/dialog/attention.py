@@ -1,10 +1,8 @@
 """Whether what was heard was said to the robot."""
 
-from collections.abc import Sequence
-
 from rapidfuzz import fuzz
 
-from robot_qa.bus.messages import Button, Presence, Transcript
+from robot_qa.bus.messages import EARLY_PRESS_S, LONGEST_PRESS_S, Button, Presence, Transcript
 from robot_qa.config import ListenSettings
 from robot_qa.text.normalize import matching_form
 from robot_qa.text.syllables import sounds
@@ -19,13 +17,16 @@ class Attention:
         self._open = settings.mode == "open"
         self._wake = sounds(settings.wake_phrase)
         self._pressed = self._present = False
-        self._released_at = self._awake_until = float("-inf")
+        self._pressed_at = self._released_at = self._awake_until = float("-inf")
 
     def take(self, message: Button | Presence) -> bool:
         """True if the patient has just left."""
         if isinstance(message, Button):
-            if self._pressed and not message.pressed:
-                self._released_at = message.time
+            lost_release = message.time - self._pressed_at > LONGEST_PRESS_S
+            if message.pressed and (lost_release or not self._pressed):
+                self._pressed_at, self._released_at = message.time, message.time + LONGEST_PRESS_S
+            elif self._pressed and not message.pressed:
+                self._released_at = min(message.time, self._released_at)
             self._pressed = message.pressed
             return False
         left, self._present = self._present and not message.present, message.present
@@ -37,7 +38,7 @@ class Attention:
         """The text without its wake phrase, and whether it was said to the robot."""
         began = transcript.turn / 1000
         text, woken = self._after_wake_phrase(transcript.text)
-        if woken or self._pressed or began <= self._released_at:
+        if woken or self._pressed_at - EARLY_PRESS_S <= began <= self._released_at:
             return text, True
         invited = self._open or self._present or began < self._awake_until
         return text, invited and not transcript.distant
@@ -57,10 +58,7 @@ class Attention:
         return form[likeness.index(max(likeness)) + size :], True
 
 
-def is_echo(heard: str, spoken: Sequence[str]) -> bool:
+def is_echo(heard: str, spoken: str) -> bool:
     """What the echo canceller let through sounds like a stretch of what the robot was saying."""
-    echo = sounds(heard)
-    return any(
-        len(echo) <= len(own) + 2 and fuzz.partial_ratio(echo, own) >= ECHO_LIKENESS
-        for own in map(sounds, spoken)
-    )
+    echo, own = sounds(heard), sounds(spoken)
+    return len(echo) <= len(own) + 2 and fuzz.partial_ratio(echo, own) >= ECHO_LIKENESS

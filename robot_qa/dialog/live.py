@@ -21,7 +21,6 @@ LASTING_DANGER_S = 2.5  # Someone who keeps shouting is not waited for.
 COMPLETE, DOUBTFUL = 0.35, 0.03  # chances that the patient has finished
 DOUBTFUL_WAIT_S, EMERGENCY_WAIT_S = 0.85, 0.6
 SHORTEST_INTERRUPTION = 5  # characters, for one that the robot has no answer to
-NOTICES = ("emergency", "self_harm", "call_staff", "out_of_service")
 SILENCE = Reply("ignore")
 
 
@@ -46,8 +45,7 @@ class LiveConversation:
         self._config, self._attention = config, Attention(config.listen)
         phrases = config.fixed_phrases()
         self._greeting = Reply("greeting", (Part(phrases["greeting"]),))
-        self._notices = [phrases[name] for name in NOTICES]
-        self._lately_said: deque[str] = deque(maxlen=3)
+        self._lately_said: deque[Say] = deque(maxlen=4)
         self._finished: deque[Say] = deque(maxlen=16)
         self._last_turn_at = self._drill_until = self._danger_since = 0.0
         self.switch_to(conversation)
@@ -63,13 +61,16 @@ class LiveConversation:
                 return self._respond(message, now)
             case Button() | Presence() if self._attention.take(message):
                 self._conversation.forget()
+            case Say() if message.parts:
+                self._lately_said.append(message)
             case Drill():
                 self._drill_until = message.time + DRILL_S
         return []
 
     def _respond(self, transcript: Transcript, now: float) -> list[Message]:
         if said := next((each for each in self._finished if each.turn == transcript.turn), None):
-            return [said] if transcript.final else []
+            expired = not said.urgent and now - transcript.ended > EXPIRED_S
+            return [replace(said, parts=()) if expired else said] if transcript.final else []
         if now - self._last_turn_at > FORGOTTEN_S:
             self._conversation.forget()
         _, reply, memory = self._decide(transcript, now)
@@ -94,7 +95,6 @@ class LiveConversation:
         if reply.parts:
             self._last_turn_at = now
             self._attention.replied(now)
-            self._lately_said.append("".join(part.reading or part.text for part in reply.parts))
         response = Response(
             turn=turn,
             act=reply.act,
@@ -122,18 +122,23 @@ class LiveConversation:
             conversation.memory = before
             reply = conversation.respond(text) if text else self._greeting
         after, conversation.memory = conversation.memory, before
-        if not (addressed or reply.danger) or (transcript.over_robot and self._is_noise(reply)):
+        if not (addressed or reply.danger) or self._is_noise(transcript, reply, now):
             reply, after = SILENCE, before
         if not (earlier and earlier.reply.danger and earlier.question[0] == transcript.turn):
             self._danger_since = now
         self._decision = Decision(question, reply, after)
         return self._decision
 
-    def _is_noise(self, reply: Reply) -> bool:
-        """For speech over the robot's own: not worth cutting an answer short for."""
+    def _is_noise(self, transcript: Transcript, reply: Reply, now: float) -> bool:
+        """Speech over the robot's own that is not worth cutting an answer short for."""
         vague = len(reply.heard) < SHORTEST_INTERRUPTION or reply.finished < COMPLETE
-        if reply.act == "unknown" and vague:
+        if transcript.overlap != "none" and reply.act == "unknown" and vague:
             return True
-        # A patient may well cry out the very symptom that an answer is listing.
-        own = [*self._notices, *(() if reply.danger else self._lately_said)]
-        return bool(reply.heard) and is_echo(reply.heard, own)
+        # A cry is doubted only against an instruction, when an alert is already out.
+        own = (
+            part.reading or part.text
+            for say in self._lately_said
+            if now - say.time < FORGOTTEN_S and (say.urgent or not reply.danger)
+            for part in say.parts
+        )
+        return transcript.overlap == "all" and is_echo(transcript.text, "".join(own))

@@ -21,6 +21,8 @@ from robot_qa.services import WORKERS
 
 LISTEN_S = 3.0
 CLIPPED_SHARE = 0.01
+# Debian saves the mixer only at a clean shutdown.
+MIXER = "Use `alsamixer`, then `alsactl store`."
 
 
 def bus(config: Config) -> str:
@@ -42,7 +44,9 @@ def devices(config: Config) -> str:
     if _is_running(config) and (audio := _services(config)[0].get("audio")):
         if audio.fault:
             raise RobotQAError(f"{audio.fault} Found: {', '.join(device_names()) or 'none'}.")
-        return "in use by the robot; stop it to measure the levels and the loop"
+        return (
+            "in use by the robot, so the levels and the loop were NOT measured; stop it for those"
+        )
     seconds = np.arange(RATE // 2) / RATE
     sweep = (0.4 * np.sin(2 * np.pi * (300 + 3000 * seconds) * seconds)).astype(np.float32)
     try:
@@ -55,12 +59,12 @@ def devices(config: Config) -> str:
     except RobotQAError as error:
         raise RobotQAError(f"{error} Found: {', '.join(device_names()) or 'none'}.") from None
     if not heard.any():
-        raise RobotQAError("The microphone gives only silence. Unmute it with `alsamixer`.")
+        raise RobotQAError(f"The microphone gives only silence. Unmute it. {MIXER}")
     if (start := locate(sweep, heard)) is None:
-        raise RobotQAError("The microphone does not hear the loudspeaker. Check both volumes.")
+        raise RobotQAError(f"The microphone does not hear the loudspeaker. Turn both up. {MIXER}")
     echo = heard[start : start + len(sweep)]
     if np.mean(np.abs(echo) > 0.98) > CLIPPED_SHARE:
-        raise RobotQAError("The loudspeaker overloads the microphone. Turn one of them down.")
+        raise RobotQAError(f"The loudspeaker overloads the microphone. Turn one down. {MIXER}")
     return (
         f"room {level_db(quiet):.0f} dBFS, own sound {level_db(echo):.0f} dBFS, loop"
         f" {start / RATE * 1000:.0f} ms; patients must reach {config.listen.near_dbfs:.0f} dBFS"

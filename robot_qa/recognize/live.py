@@ -52,7 +52,7 @@ class LiveRecognizer:
             revision=piece.revision,
             ended=piece.ended,
             distant=piece.distant,
-            over_robot=piece.over_robot,
+            overlap=piece.overlap,
         )
         if final:
             self._finished.append(transcript)

@@ -4,7 +4,7 @@ import time
 from threading import Event
 
 from robot_qa.alerts.book import AlertBook
-from robot_qa.bus.messages import Alert, Button, Drill, Presence, Transcript
+from robot_qa.bus.messages import Alert, Button, Drill, Presence, Say, Transcript
 from robot_qa.config import Config
 from robot_qa.dialog.conversation import Conversation
 from robot_qa.dialog.live import LiveConversation
@@ -13,9 +13,10 @@ from robot_qa.memory import give_back
 from robot_qa.selection.models import Models
 from robot_qa.services.station import Station
 from robot_qa.shipped import verify_shipped
+from robot_qa.store.folder import refuse_sample
 from robot_qa.store.watching import FolderWatch, Follower
 
-TAKES = (Transcript, Button, Presence, Drill)
+TAKES = (Transcript, Button, Presence, Drill, Say)
 
 
 def serve(config: Config, stop: Event) -> None:
@@ -24,6 +25,7 @@ def serve(config: Config, stop: Event) -> None:
         models, book = Models(config.models.provider), AlertBook(config.state)
 
         def prepare(knowledge: Knowledge) -> Conversation:
+            refuse_sample(knowledge, config)
             conversation = Conversation(knowledge, config, models)
             _ = conversation.emergency_room  # found now, which also warms the models
             return conversation

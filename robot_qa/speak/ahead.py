@@ -25,6 +25,8 @@ class RenderingAhead:
         """In place of the version before. What has just been edited goes first."""
         parts = sorted(knowledge.speakable(), key=self._known.__contains__)
         self._known = set(parts)
+        for part in self._fixed:
+            self._renderer.cache.get(part)  # which removes a damaged file
         if parts:
             self._renderer.cache.prune([*self._fixed, *parts])
         for _, rendering in [*self._pending]:
@@ -32,15 +34,6 @@ class RenderingAhead:
         pending = deque(map(self._request, [*self._fixed, *parts]))
         with self._lock:
             self._pending, self._failed, self._retry_s = pending, {}, RETRY_S
-
-    def has_fixed_phrases(self) -> bool:
-        cache = self._renderer.cache
-        if not all(cache.path(part).exists() for part in self._fixed):
-            return False
-        damaged = [part for part in self._fixed if cache.get(part) is None]
-        with self._lock:
-            self._pending.extendleft(map(self._request, damaged))
-        return not damaged
 
     def check(self, now: float) -> str | None:
         """Why something cannot be spoken, until a later try succeeds."""

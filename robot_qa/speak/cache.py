@@ -37,12 +37,16 @@ class SpeechCache:
         digest.update(msgspec.json.encode([recorded or part.reading or part.text, bool(recorded)]))
         return self._folder / f"{digest.hexdigest()[:32]}.flac"
 
+    def has(self, part: Part) -> bool:
+        return os.access(self.path(part), os.F_OK)  # which no failing disk makes raise
+
     def get(self, part: Part) -> Sound | None:
         """None if it is missing. A damaged file is removed, so that it is rendered again."""
         try:
             return Sound(*soundfile.read(self.path(part), dtype="float32"))
         except soundfile.LibsndfileError:
-            self.path(part).unlink(missing_ok=True)
+            with suppress(OSError):
+                self.path(part).unlink()
             return None
 
     def put(self, part: Part, sound: Sound) -> None:

@@ -29,6 +29,7 @@ class Kokoro:
     ) -> None:
         """`voice` holds one style vector for each length of input."""
         self._session = open_session(next((folder / "onnx").glob("*.onnx")), provider, threads)
+        self.provider: str = self._session.get_providers()[0]
         self._ids = json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"]
         self.voice = voice
         self.speed = speed

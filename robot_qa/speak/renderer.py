@@ -34,6 +34,8 @@ class Priority(IntEnum):
 class Renderer:
     def __init__(self, config: Config) -> None:
         self.cache = SpeechCache(config)
+        self.provider: str | None = None
+        """What the voice ran on, once it has run."""
         self._config = config
         self._jobs: queue.PriorityQueue[tuple[Priority, int, Part, Future[None]]]
         self._jobs = queue.PriorityQueue()
@@ -55,7 +57,7 @@ class Renderer:
     def request(self, part: Part, priority: Priority) -> Future[None]:
         """Done once the text is in the cache."""
         future: Future[None] = Future()
-        if self.cache.path(part).exists():
+        if self.cache.has(part):
             future.set_result(None)
         else:
             self._jobs.put((priority, next(self._order), part, future))
@@ -80,7 +82,7 @@ class Renderer:
                 self._end_process()
                 return
             if future.set_running_or_notify_cancel():
-                if cause := None if self.cache.path(part).exists() else self._render(part):
+                if cause := None if self.cache.has(part) else self._render(part):
                     future.set_exception(RobotQAError(f"Cannot speak “{part.text[:20]}”: {cause}"))
                 else:
                     future.set_result(None)
@@ -104,7 +106,8 @@ class Renderer:
             if not select.select([self._process.stdout], [], [], deadline_s)[0]:
                 self._end_process()
                 return f"the voice hung for {deadline_s:.0f} s, and was stopped."
-            cause: str | None = json.loads(self._process.stdout.readline())
+            reply: list[str | None] = json.loads(self._process.stdout.readline())
+            cause, self.provider = reply[0], reply[1] or self.provider
         except (OSError, ValueError):
             self._end_process()
             return "the voice's process died."

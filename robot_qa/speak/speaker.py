@@ -6,21 +6,23 @@ from concurrent.futures import Future
 
 import msgspec
 
-from robot_qa.audio import Sound, to_pcm
+from robot_qa.audio import RATE, Sound, to_pcm
+from robot_qa.audio.playback import QUIET
 from robot_qa.bus.messages import Fault, Message, Play, Say
 from robot_qa.config import Config
 from robot_qa.knowledge import Part
 from robot_qa.speak.renderer import Priority, Renderer
 
 PATIENCE_S = 20.0  # Then the patient is better off at the desk.
+URGENT_PATIENCE_S = 5.0
+SILENCE = Sound(QUIET, RATE)
 
 
 class Speaker:
     def __init__(self, renderer: Renderer, config: Config) -> None:
         self._renderer, self._volume = renderer, config.speak.volume
-        # In memory, so that an emergency is still spoken when the disk fails.
-        self._fixed = {part: renderer.sound(part) for part in fixed_parts(config)}
-        self._fallback = self._fixed[Part(config.fixed_phrases()["unknown"])]
+        self._missing, self._unknown = fixed_parts(config), Part(config.fixed_phrases()["unknown"])
+        self._fixed: dict[Part, Sound] = {}
         self._parts: deque[tuple[Part, Future[None]]] = deque()
         self._say = Say(parts=())
 
@@ -28,11 +30,22 @@ class Speaker:
     def busy(self) -> bool:
         return bool(self._parts)
 
+    def keep_fixed_phrases(self) -> bool:
+        """In memory, so that an emergency is spoken when the disk fails. True once all are."""
+        for part in filter(self._renderer.cache.has, [*self._missing]):
+            if sound := self._renderer.cache.get(part):
+                self._fixed[part] = sound
+                self._missing.remove(part)
+        return not self._missing
+
     def begin(self, say: Say) -> None:
         """Replaces a response that is still waiting for its speech."""
         instructing = self.busy and self._say.urgent and self._say.wait_s is None
         if not say.parts or (instructing and not say.urgent):
             return
+        if self.busy and (say.turn, say.parts) == (self._say.turn, self._say.parts):
+            # Asking again does not make the patient any more patient.
+            say = msgspec.structs.replace(say, time=self._say.time)
         for _, rendering in self._parts:
             rendering.cancel()
         self._say = say
@@ -43,15 +56,19 @@ class Speaker:
         if not self._parts:
             return []
         part, rendering = self._parts[0]
-        cause = None
+        # The desk is no place for an emergency, whose instruction has been given by now.
+        cause, fallback = (
+            None,
+            SILENCE if self._say.urgent else self._fixed.get(self._unknown, SILENCE),
+        )
         if part in self._fixed:
             sound = self._fixed[part]
         elif not rendering.done():
-            if now - self._say.time < PATIENCE_S:
+            if now - self._say.time < (URGENT_PATIENCE_S if self._say.urgent else PATIENCE_S):
                 return []
-            sound, cause = self._fallback, "Speech was not rendered in time. Run `robot-qa build`."
+            sound, cause = fallback, "Speech was not rendered in time. Run `robot-qa build`."
         elif error := rendering.exception():
-            sound, cause = self._fallback, str(error)
+            sound, cause = fallback, str(error)
         elif cached := self._renderer.cache.get(part):
             sound = cached
         else:

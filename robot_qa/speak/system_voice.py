@@ -15,6 +15,8 @@ MANDARIN = "cmn-latn-pinyin"
 
 
 class SystemVoice:
+    provider = "pyttsx3 on the CPU"
+
     def __init__(self, name: str, speed: float) -> None:
         try:
             self._engine = pyttsx3.init()

@@ -1,7 +1,7 @@
 """The process that renders speech into the cache.
 
 It reads the configuration and then one part a line, as JSON, and answers each part with a line:
-null, or the cause of the failure. It ends with its input.
+the cause of its failure or null, and the provider in use. It ends with its input.
 """
 
 import json
@@ -30,6 +30,8 @@ LEAD_S = 0.02  # of quiet before the first sound; the patient is waiting through
 
 
 class Voice(Protocol):
+    provider: str
+
     def render(self, spoken: str) -> Sound: ...
 
 
@@ -79,7 +81,7 @@ def main() -> None:
             cache.put(part, finished(sound))
         except Exception as error:  # whatever it is, the robot reports it and goes on
             cause = str(error) or repr(error)
-        print(json.dumps(cause), file=answers, flush=True)
+        print(json.dumps([cause, voice and voice.provider]), file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from robot_qa.knowledge import Knowledge, Recording
 from robot_qa.knowledge.loading import BACKGROUND
 from robot_qa.shipped import sha256
 from robot_qa.store.folder import encode_ahead, fingerprint
-from robot_qa.store.versions import KnowledgeStore, with_recordings
+from robot_qa.store.versions import KnowledgeStore, Seen, with_recordings
 from robot_qa.text.language import language_data
 
 FORMAT = 1
@@ -43,8 +43,10 @@ def back_up(config: Config, file: Path) -> None:
         archive.writestr(CONTENT, msgspec.json.encode(Backup(FORMAT, msgspec.Raw(content))))
         for recording in {each.recording for each in knowledge.entries if each.recording}:
             archive.write(recording.path, recording.sha256)
-    file.parent.stat()  # or the error would name a scratch folder
-    write_whole(file, packed.getvalue())
+    try:
+        write_whole(file, packed.getvalue())
+    except OSError as error:
+        raise RobotQAError(f"{file}: {error.strerror}. Name a file in /var/tmp.") from None
 
 
 def restore(config: Config, file: Path) -> int:
@@ -58,7 +60,7 @@ def restore(config: Config, file: Path) -> int:
             raise RobotQAError(f"{file}: not a whole robot-qa backup ({error}).") from None
         encode_ahead(knowledge, config)
         latest = store.latest()
-        seen = fingerprint(config.knowledge)
+        seen = Seen(fingerprint(config.knowledge))
         return store.publish(knowledge, latest and latest.number, "backup", seen)
 
 

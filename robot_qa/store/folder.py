@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from robot_qa.config import Config
 from robot_qa.errors import RobotQAError
 from robot_qa.knowledge import Knowledge
@@ -17,7 +19,7 @@ from robot_qa.knowledge.loading import knowledge_files, load_knowledge
 from robot_qa.knowledge.tables import read_text
 from robot_qa.priority import yield_to_replies
 from robot_qa.shipped import MODELS, SAMPLE_HOSPITAL
-from robot_qa.store.versions import KnowledgeStore, StoreError, content_of, with_recordings
+from robot_qa.store.versions import KnowledgeStore, Seen, StoreError, content_of, with_recordings
 
 AUTHOR = "folder"
 FEWEST_KEPT, FEW_ENTRIES = 0.6, 5
@@ -43,19 +45,20 @@ def fingerprint(paths: Sequence[Path]) -> str:
     return digest.hexdigest()
 
 
-def publish_files(config: Config, force: bool = False) -> int:
-    """The version that holds the files' content."""
-    store, seen = KnowledgeStore(config), fingerprint(config.knowledge)
+def publish_files(config: Config, force: bool = False, asked: bool = True) -> int:
+    """The version that is served afterwards. Unless `asked`, only an edit ends an undo."""
+    store, state = KnowledgeStore(config), fingerprint(config.knowledge)
     latest = store.latest()
     knowledge = load_knowledge(config.knowledge)
-    if fingerprint(config.knowledge) != seen:
+    if fingerprint(config.knowledge) != state:
         raise RobotQAError("A knowledge file is still being written.")
-    if not config.allow_sample and _is_sample(knowledge):
-        raise RobotQAError(NO_SAMPLE)
-    if latest:
-        served = store.load(latest.number)
+    refuse_sample(knowledge, config)
+    seen = Seen(state, hashlib.sha256(msgspec.json.encode(_comparable(knowledge))).hexdigest())
+    served = store.load(latest.number) if latest else Knowledge()
+    replaces_demonstration = _is_sample(served) and not _is_sample(knowledge)
+    if latest and not replaces_demonstration:
         same = _comparable(served) == _comparable(knowledge)
-        if same and latest.author == AUTHOR:
+        if (same and latest.author == AUTHOR) or (not asked and store.seen().digest == seen.digest):
             store.mark_seen(seen)
             return latest.number
         if not same and not force:
@@ -80,6 +83,11 @@ def _comparable(knowledge: Knowledge) -> Knowledge:
     return with_recordings(content_of(knowledge), lambda _: "")
 
 
+def refuse_sample(knowledge: Knowledge, config: Config) -> None:
+    if not config.allow_sample and _is_sample(knowledge):
+        raise RobotQAError(NO_SAMPLE)
+
+
 def _is_sample(knowledge: Knowledge) -> bool:
     """Also a copy that has been edited a little."""
     fictional = {entry.answer for entry in load_knowledge([SAMPLE_HOSPITAL]).entries}
@@ -92,15 +100,16 @@ def _refuse_cut_short(paths: Sequence[Path], served: Knowledge, new: Knowledge) 
     if before >= FEW_ENTRIES and after < FEWEST_KEPT * before:
         raise RobotQAError(f"Not published: only {after} of {before} entries are left. {FORCE}")
     answers = {entry.id: entry.answer for entry in served.entries}
-    shortened = tuple(
+    unfinished = tuple(
         each.answer
         for each in new.entries
-        if (old := answers.get(each.id, "")) != each.answer and old.startswith(each.answer)
+        if (old := answers.get(each.id, "")) != each.answer
+        and (old.startswith(each.answer) or not each.answer.endswith(tuple("。！？.!?")))
     )
     for file in knowledge_files(paths, Knowledge()):
         if file.suffix.lower() in (".csv", ".tsv"):
             text = read_text(file)
-            if not text.endswith(("\n", "\r")) and (after < before or text.endswith(shortened)):
+            if not text.endswith(("\n", "\r")) and (after < before or text.endswith(unfinished)):
                 raise RobotQAError(
                     f"{file}: not published, since it seems to stop in the middle of a row. If it"
                     " is whole, end it with a line break and save it again."
@@ -110,7 +119,7 @@ def _refuse_cut_short(paths: Sequence[Path], served: Knowledge, new: Knowledge) 
 def main() -> None:
     yield_to_replies()
     try:
-        publish_files(Config.from_json(sys.stdin.buffer.read()))
+        publish_files(Config.from_json(sys.stdin.buffer.read()), asked=False)
     except RobotQAError as error:
         sys.stdout.buffer.write(str(error).encode(errors="replace"))
         sys.exit(1 if isinstance(error, StoreError) else REFUSED)

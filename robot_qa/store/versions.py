@@ -25,7 +25,7 @@ begin immediate;
 create table if not exists versions (
     number integer primary key autoincrement, origin, saved, author, note, entries, parent, content
 );
-create table if not exists seen (origin primary key, fingerprint);
+create table if not exists seen (origin primary key, fingerprint, digest);
 pragma user_version = {FORMAT};
 commit;
 """
@@ -49,6 +49,14 @@ class Version(NamedTuple):
     entries: int
     parent: int | None
     """Where an undo leads."""
+
+
+class Seen(NamedTuple):
+    """The knowledge files, as they were when last dealt with."""
+
+    fingerprint: str = ""
+    digest: str = ""
+    """Of what was read from them."""
 
 
 class KnowledgeStore:
@@ -77,7 +85,7 @@ class KnowledgeStore:
         return with_recordings(knowledge, lambda each: str(self._recordings / each.sha256))
 
     def publish(
-        self, knowledge: Knowledge, based_on: int | None, author: str, seen: str | None = None
+        self, knowledge: Knowledge, based_on: int | None, author: str, seen: Seen | None = None
     ) -> int:
         """Refused unless `based_on` is the latest. `seen` is the folder's state that it covers."""
         with self._database() as database:
@@ -86,7 +94,7 @@ class KnowledgeStore:
             self._refuse_stale(database, based_on)
             number = self._append(database, content, author, "", based_on)
             if seen is not None:
-                database.execute("replace into seen values (?, ?)", [self._origin, seen])
+                database.execute("replace into seen values (?,?,?)", [self._origin, *seen])
             return number
 
     def undo(self) -> int:
@@ -101,19 +109,22 @@ class KnowledgeStore:
             self._refuse_stale(database, history[0].number)
             return self._append(database, content, earlier.author, note, earlier.parent)
 
-    def seen(self) -> str | None:
+    def seen(self) -> Seen:
         with self._database() as database:
-            found = database.execute("select fingerprint from seen where origin=?", [self._origin])
-            return next((row[0] for row in found), None)
+            query = "select fingerprint, digest from seen where origin = ?"
+            return Seen(*database.execute(query, [self._origin]).fetchone() or ())
 
-    def mark_seen(self, fingerprint: str) -> None:
+    def mark_seen(self, seen: Seen) -> None:
         with self._database() as database:
-            database.execute("replace into seen values (?, ?)", [self._origin, fingerprint])
+            database.execute("replace into seen values (?,?,?)", [self._origin, *seen])
 
-    def set_aside(self) -> Path:
+    def set_aside(self) -> None:
         """Keeps a damaged store for a technician, and makes way for a new one."""
         aside = self.file.with_suffix(f".damaged-{datetime.now():%Y%m%d-%H%M%S}")
-        return self.file.rename(aside)
+        self.file.rename(aside)
+
+    def damaged_files(self) -> list[Path]:
+        return sorted(self.file.parent.glob(f"{self.file.stem}.damaged-*"))
 
     def _history(self, database: sqlite3.Connection, count: int) -> list[Version]:
         query = f"select {', '.join(Version._fields)} from versions where origin = ?"
@@ -169,7 +180,9 @@ class KnowledgeStore:
             unreadable = isinstance(error, zlib.error | msgspec.DecodeError)
             if unreadable or getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE:
                 raise StoreDamaged(f"{self.file}: damaged ({error}).") from None
-            raise StoreError(f"{self.file}: {error}. Check the disk and its free space.") from None
+            raise StoreError(
+                f"{self.file}: {error}. Check its permissions and the free space."
+            ) from None
 
 
 def content_of(knowledge: Knowledge) -> Knowledge:

@@ -17,8 +17,10 @@ class Container:
         self.root = root
 
     def boot(self):
-        options = ["--register=no", "--keep-unit", "--private-network", "--console=passive", "-qb"]
-        self._nspawn = subprocess.Popen(["systemd-nspawn", "-D", self.root, *options])
+        options = ["--register=no", "--keep-unit", "--private-network", "-qb"]
+        self._nspawn = subprocess.Popen(
+            ["systemd-nspawn", "-D", self.root, *options], stdout=subprocess.DEVNULL
+        )
 
         def init():
             children = psutil.Process(self._nspawn.pid).children()

@@ -58,6 +58,13 @@ def test_a_failing_webhook_is_a_fault_and_is_tried_until_a_person_answers(config
     assert times(run(dispatch, 10, 60), Acknowledge) == [13] and not dispatch.fault
 
 
+def test_more_cries_do_not_put_off_the_call_for_staff(config):
+    dispatch = Dispatch(config, None)
+    sent = [run(dispatch, at, at + 10, new_alert("emergency", config.alert)) for at in (0, 10, 20)]
+    assert times(sent[1], Say) == [15]
+    assert len(times(run(dispatch, 30, 31, Acknowledge(id="all")), Acknowledge)) == 3
+
+
 def test_yesterdays_alert_is_still_sent_but_not_called_aloud(config):
     alert = new_alert("emergency", config.alert)
     AlertBook(config.state).save(replace(alert, raised=alert.raised - timedelta(days=1)))

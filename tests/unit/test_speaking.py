@@ -102,6 +102,9 @@ def test_speech_is_cached_by_text_and_voice_and_mended_when_damaged(renderer, sy
 
 def test_when_rendering_fails_the_patient_is_sent_to_the_desk(renderer, system_config):
     speaker = Speaker(renderer, system_config)
+    for text in PHRASES.values():
+        renderer.sound(Part(text))
+    speaker.keep_fixed_phrases()
     speaker.begin(response(1, "answer", "……"))
     fault, play = finish(speaker)
     assert isinstance(fault, Fault) and "no sound" in fault.cause
@@ -110,6 +113,9 @@ def test_when_rendering_fails_the_patient_is_sent_to_the_desk(renderer, system_c
 
 def test_an_emergency_overtakes_an_answer_that_is_still_rendering(renderer, system_config):
     speaker = Speaker(renderer, system_config)
+    for text in PHRASES.values():
+        renderer.sound(Part(text))
+    speaker.keep_fixed_phrases()
     renderer.cache.path(Part("快叫人")).unlink()
     workers()[0].suspend()
     speaker.begin(response(1, "answer", "在一楼"))

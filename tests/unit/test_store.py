@@ -47,6 +47,7 @@ def test_an_undo_lasts_until_the_files_are_next_saved(config, table):
     table.write_text(MOVED)
     publish_files(config)
     assert KnowledgeStore(config).undo() == 3
+    table.with_name("Thumbs.db").write_text("no edit")
     restarted = FolderWatch(config)
     restarted.look()
     assert "一楼" in pharmacy(config) and not restarted.fault
@@ -81,6 +82,15 @@ def test_a_half_written_file_leaves_the_last_good_version(config, table, cut):
     assert KnowledgeStore(config).latest().number == 1
 
 
+def test_a_new_row_that_is_cut_off_is_not_published(config, table):
+    publish_files(config)
+    table.write_text(TABLE + "new,,抽血前能吃饭吗,可以")
+    with pytest.raises(RobotQAError, match="middle of a row"):
+        publish_files(config)
+    table.write_text(TABLE + "new,,抽血前能吃饭吗,可以喝水，不能吃饭。")
+    assert publish_files(config) == 2
+
+
 def test_a_bad_file_is_reported_across_a_restart_and_a_mended_one_clears_it(config, table):
     publish_files(config)
     table.write_text(TABLE + "new,,没有答案的问题,\n")
@@ -103,6 +113,8 @@ def test_the_sample_hospital_is_served_only_when_allowed(config, table):
     with pytest.raises(RobotQAError, match="fictional"):
         publish_files(config)
     assert publish_files(replace(config, allow_sample=True)) == 1
+    table.write_text(TABLE)
+    assert publish_files(config) == 2
 
 
 def test_a_backup_moves_to_another_robot_whose_old_files_do_not_replace_it(config, table, tmp_path):

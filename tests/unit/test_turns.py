@@ -25,6 +25,7 @@ from robot_qa.bus.messages import (
 )
 from robot_qa.config import ListenSettings
 from robot_qa.dialog.live import LiveConversation
+from robot_qa.knowledge import Part
 
 PHARMACY, TOILET, CRY = "请问药房在哪里", "请问卫生间在哪里", "快来人啊，有人晕倒了"
 
@@ -89,12 +90,6 @@ def test_an_emergency_notice_is_not_interrupted(lobby, spoken):
     assert len(lobby.card.played) == 1 and not lobby.card.playback.held
 
 
-def test_the_robot_does_not_answer_itself_even_if_the_canceller_fails(robot, lobby, spoken):
-    lobby.hear(spoken(PHARMACY), then_s=2)
-    lobby.hear(spoken("药房在一楼大厅西侧。"), then_s=3)
-    assert outcomes(lobby) == ["pharmacy"]
-
-
 def test_distant_talk_is_ignored_but_a_distant_cry_is_not(lobby, spoken):
     lobby.hear(spoken(PHARMACY) * 0.008, then_s=2)
     lobby.hear(spoken(CRY) * 0.008, then_s=2)
@@ -135,6 +130,15 @@ def test_a_wake_phrase_by_sound_or_a_presence_invites_replies_but_never_gates_a_
     talk.take(Presence(present=False), 403)
     talk.take(Presence(present=True), 404)
     assert act_for(talk, "你再说一遍", 405) == "greeting"
+
+
+def test_what_the_canceller_lets_through_is_ignored_but_no_cry_is_taken_for_it(robot):
+    talk, phrases = LiveConversation(robot.conversation, robot.config), robot.config.fixed_phrases()
+    talk.take(Say(time=99, parts=(Part("抽血请到二楼采血中心。有人晕倒了请按铃。"),)), 99)
+    assert act_for(talk, "抽血请到二楼", 100, overlap="all") == "ignore"
+    assert act_for(talk, "这里有人晕倒了", 101, overlap="all") == "emergency"
+    talk.take(Say(time=102, parts=(Part(phrases["call_staff"]),), urgent=True), 102)
+    assert act_for(talk, phrases["call_staff"], 103, overlap="all") == "ignore"
 
 
 def test_an_expired_question_is_dropped_but_an_expired_emergency_alerts_once(robot):
@@ -179,7 +183,15 @@ class Floor:
 
 def test_stale_replies_are_dropped_but_never_an_emergency_which_others_wait_for(config):
     floor = Floor(config)
-    for turn, age, urgent in ((5, 0, 0), (4, 0, 0), (6, 60, 0), (3, 60, 1), (3, 0, 1), (7, 0, 0)):
+    for turn, age, urgent in (
+        (5, 0, 0),
+        (4, 0, 0),
+        (6, 60, 0),
+        (3, 60, 1),
+        (3, 0, 1),
+        (4, 0, 1),
+        (7, 0, 0),
+    ):
         floor.reply(turn, age, bool(urgent))
     assert floor.played == [5, 3]
     floor.wait(1)
