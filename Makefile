@@ -37,7 +37,7 @@ heads: .venv/.extra-train
 	$(BIN)/python -m export.heads --data $(DATA)
 
 benchmarks: .venv/.extra-bench
-	for name in selection public_sets speed recognition voice lobby replies endurance; do \
+	for name in selection dialog public_sets speed recognition voice lobby replies endurance; do \
 	  $(BIN)/python -m benchmarks.$$name --data $(DATA) || exit; \
 	done
 

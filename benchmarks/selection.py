@@ -11,6 +11,8 @@ from export import ROOT, read_lines
 from robot_qa import Robot
 from robot_qa.evaluation import Case, Outcome, as_share, score
 
+SEALED = ROOT / "hospitals" / "sealed"
+
 
 def measure(robot: Robot, lines: list[dict[str, Any]]) -> dict[str, str]:
     outcomes = []
@@ -38,14 +40,14 @@ def heard_in_general(robot: Robot, general: Path) -> list[dict[str, Any]]:
 
 
 def main() -> None:
-    general, sealed = data_folder() / "desk" / "general", ROOT / "hospitals" / "sealed"
+    general = data_folder() / "desk" / "general"
     columns = {}
     robot = Robot(general / "knowledge.csv", CONFIG)
     columns["General, typed"] = measure(robot, read_lines(general / "questions.jsonl"))
     columns["General, heard"] = measure(robot, heard_in_general(robot, general))
-    robot = Robot(sealed, CONFIG)
-    columns["Sealed, typed"] = measure(robot, read_lines(sealed / "questions.jsonl"))
-    columns["Sealed, heard"] = measure(robot, read_lines(sealed / "heard.jsonl"))
+    robot = Robot(SEALED, CONFIG)
+    columns["Sealed, typed"] = measure(robot, read_lines(SEALED / "questions.jsonl"))
+    columns["Sealed, heard"] = measure(robot, read_lines(SEALED / "heard.jsonl"))
     names = columns["General, typed"]
     rows = ([name, *(column.get(name, "") for column in columns.values())] for name in names)
     print_table(["", *columns], rows)

@@ -8,9 +8,7 @@ ROOT = Path(__file__).parent
 MODELS = ROOT.parent / "models"
 WORK = ROOT.parent / "build" / "training"
 """Checkpoints and other things that can be made again."""
-FITTING_HOSPITALS = [
-    ROOT / "hospitals" / name for name in ("county", "maternity", "district", "education")
-]
+FITTING_HOSPITALS = sorted(each for each in (ROOT / "hospitals").iterdir() if each.name != "sealed")
 """For choosing models and fitting thresholds. The sealed hospital is only ever measured."""
 
 

@@ -3,26 +3,28 @@
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from export import ROOT, read_lines
-from robot_qa.selection.encoder import ACTS, SAFETY_CLASSES
+from robot_qa.selection.encoder import SAFETY_CLASSES
+from robot_qa.selection.understanding import CLASSES, DESK_INTENTS
 from robot_qa.text.normalize import matching_form
 
-Aspect = Literal[
-    "where", "when", "price", "how", "can", "need", "prepare", "result", "what", "which_department"
-]
 Line = TypeVar("Line")
 
 
 class Concept(msgspec.Struct, forbid_unknown_fields=True):
     subject: str
-    aspect: Aspect
+    aspect: str
     written: list[str]
     answer: str
     spoken: list[str]
+
+    def __post_init__(self) -> None:
+        if self.aspect not in DESK_INTENTS:
+            raise ValueError(f"{self.subject}: an unknown aspect")
 
 
 class Utterances(msgspec.Struct, forbid_unknown_fields=True):
@@ -30,10 +32,14 @@ class Utterances(msgspec.Struct, forbid_unknown_fields=True):
     act: str
     safety: str
     spoken: list[str]
+    lacks: str = ""
+    intent: str = ""
+    domain: str = ""
 
     def __post_init__(self) -> None:
-        if self.act not in ACTS or self.safety not in SAFETY_CLASSES:
-            raise ValueError(f"{self.topic}: an unknown act or safety class")
+        known = all(getattr(self, name) in ("", *classes) for name, classes in CLASSES.items())
+        if not known or self.safety not in SAFETY_CLASSES:
+            raise ValueError(f"{self.topic}: an unknown class")
 
 
 def unmarked(phrasing: str) -> str:

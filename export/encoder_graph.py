@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from export.encoder_model import EPSILON, HEAD_WIDTH, MEMORY, EncoderModel
+from export.encoder_model import EPSILON, HEAD_WIDTH, EncoderModel
 from robot_qa.graph_builder import CONTRIB, FLOAT, INT64, GraphBuilder
 
 
@@ -38,7 +38,7 @@ def export_encoder(model: EncoderModel, projection: np.ndarray, path: Path) -> N
         x = op("Add", x, graph.gelu_linear(graph.linear(x, f"{name}.widen"), f"{name}.narrow"))
         x = graph.layer_norm(x, f"{name}.narrow_norm", EPSILON)
 
-    memory = _bi_lstm(graph, x, lengths)
+    memory = bi_lstm(graph, x, lengths)
     attention = op("Softmax", op("Add", dense(memory, "attend"), padding), axis=1)
     context = op("ReduceSum", op("Mul", attention, x), [1], keepdims=0)
     peaks = op("ReduceMax", op("Add", memory, padding), axes=[1], keepdims=0)
@@ -53,7 +53,7 @@ def export_encoder(model: EncoderModel, projection: np.ndarray, path: Path) -> N
     graph.save(path)
 
 
-def _bi_lstm(graph: GraphBuilder, x: str, lengths: str) -> str:
+def bi_lstm(graph: GraphBuilder, x: str, lengths: str) -> str:
     def both_ways(name: str) -> np.ndarray:
         # PyTorch orders the gates input, forget, cell, output; ONNX input, output, forget, cell.
         gates = (np.split(graph.weights[f"lstm.{name}_l0{way}"], 4) for way in ("", "_reverse"))
@@ -67,6 +67,6 @@ def _bi_lstm(graph: GraphBuilder, x: str, lengths: str) -> str:
         np.concatenate([both_ways("bias_ih"), both_ways("bias_hh")], axis=1),
         lengths,
         direction="bidirectional",
-        hidden_size=MEMORY,
+        hidden_size=graph.weights["lstm.weight_hh_l0"].shape[1],
     )
     return graph.op("Reshape", graph.op("Transpose", states, perm=[2, 0, 1, 3]), [0, 0, -1])

@@ -17,8 +17,10 @@ from export.fit_respelling import fit_respelling
 from export.keyword_model import export_pagerank, fit_phrase_weights, write_dictionary
 from export.lessons import Lessons
 from export.train_encoder import CHECKPOINT
-from export.train_heads import fit_ending, fit_safety_and_act
+from export.train_heads import fit_ending, fit_safety
+from export.train_policy import fit_policy, make_patients
 from export.train_reranker import fit_reranker
+from export.train_understanding import fit_understanding
 from export.wording_model import fit_wording
 from robot_qa.selection.vocabulary import Vocabulary
 from robot_qa.shipped import sha256
@@ -27,9 +29,11 @@ BRIEF_WIDTH = 192
 FITTED = {
     "reranker": ["reranker.onnx"],
     "keywords": ["keywords.json"],
-    "safety": ["safety.onnx", "act.onnx"],
+    "safety": ["safety.onnx"],
+    "understanding": ["understanding.onnx"],
     "ending": ["ending.onnx"],
-    "calibration": ["calibration.json"],
+    "calibration": ["judge.npz", "thresholds.json"],
+    "policy": ["patients.json", "policy.npz"],
 }
 
 
@@ -68,9 +72,11 @@ def main() -> None:
         "wording": lambda: fit_wording(lessons, MODELS),
         "keywords": keywords,
         "reranker": lambda: fit_reranker(lessons, MODELS),
-        "safety": lambda: fit_safety_and_act(lessons, MODELS),
+        "safety": lambda: fit_safety(lessons, MODELS),
+        "understanding": lambda: fit_understanding(lessons, MODELS),
         "ending": lambda: fit_ending(lessons, MODELS),
-        "calibration": lambda: calibrate(MODELS),
+        "calibration": lambda: calibrate(lessons.mishearing, MODELS),
+        "policy": lambda: fit_policy(make_patients(lessons, MODELS), MODELS),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the public data sets")
@@ -81,8 +87,9 @@ def main() -> None:
         print(f"Making the {name}", flush=True)
         torch.manual_seed(0)
         lessons.chance.seed(0)
-        if name == "calibration":  # It runs the selector, which refuses a stale calibration.
-            write_manifest(MODELS, name)
+        if name == "calibration":  # From here on they run the selector, which refuses stale files.
+            for later in ("calibration", "policy"):
+                write_manifest(MODELS, later)
         steps[name]()
         write_manifest(MODELS, name)
 

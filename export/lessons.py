@@ -3,19 +3,30 @@
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from export.corpus import clinical_questions, merged_concepts, read_utterances, spans
+from export.corpus import (
+    Concept,
+    Utterances,
+    clinical_questions,
+    merged_concepts,
+    read_utterances,
+    spans,
+)
 from export.mishearing import Mishearing
 from robot_qa.selection.encoder import ACTS, SAFETY_CLASSES
+from robot_qa.selection.understanding import DOMAINS, INTENTS, LACKS
 from robot_qa.text.normalize import matching_form
 
 NO_LABEL = -100  # what PyTorch's losses ignore
 CONCEPTS, ANSWERS, UTTERANCES = 30, 7, 16  # in a batch
 MISHEARD_SHARE = 0.45
+ROUTINE_PHRASINGS = 6000
+LONGEST_FOLLOW_UP = 8  # characters
 SAFETY_WEIGHTS = (1.0, 2.0, 3.0, 3.0)  # in losses: a missed emergency costs the most
 Item = TypeVar("Item")
 
@@ -26,12 +37,40 @@ class Example(NamedTuple):
     safety: int = NO_LABEL
     act: int = NO_LABEL
     tags: Sequence[int] = ()
+    domain: int = NO_LABEL
+    intent: int = NO_LABEL
+    lacks: int = NO_LABEL
 
 
-def example(phrasing: str, concept: int, safety: str, act: str) -> Example:
+def example(phrasing: str, group: Utterances, concept: int = NO_LABEL) -> Example:
     text, tags = spans(phrasing)
-    classes = SAFETY_CLASSES.index(safety), ACTS.index(act)
-    return Example(text, concept, *classes, tags if any(tags) else ())
+    asks = group.act == "request" or bool(group.lacks) or 2 in tags and group.act != "repeat"
+    domain = group.domain or (
+        "patient" if group.safety != "routine" else "desk" if asks else "other"
+    )
+    # A short phrasing of a concept, such as 几点开门, could as well be a follow-up.
+    whole = {1, 2} <= {*tags} or len(text) > LONGEST_FOLLOW_UP or concept == NO_LABEL
+    lacks = group.lacks or ("nothing" if whole else "")
+    # With no marks, only a yes or a goodbye surely has no subject.
+    spanned = any(tags) or group.act not in ("request", "inform", "off_topic", "overheard")
+    return Example(
+        text,
+        concept,
+        SAFETY_CLASSES.index(group.safety),
+        ACTS.index(group.act),
+        tags if spanned else (),
+        DOMAINS.index(domain),
+        INTENTS.index(group.intent) if group.intent else NO_LABEL,
+        LACKS.index(lacks) if lacks else NO_LABEL,
+    )
+
+
+def written_example(text: str, line: Concept, concept: int) -> Example:
+    """Where staff's words hold the concept's subject, the rest of them is its aspect."""
+    form = matching_form(text)
+    before, subject, after = form.partition(matching_form(line.subject))
+    tags = [2] * len(before) + [1] * len(subject) + [2] * len(after)
+    return Example(form, concept, tags=tags if subject else ())
 
 
 def endless(items: Sequence[Item], chance: random.Random) -> Iterator[Item]:
@@ -45,35 +84,43 @@ class Lessons:
         self.chance = random.Random(seed)
         concepts = list(enumerate(merged_concepts()))
         self.spoken = [
-            [example(text, number, "routine", "request") for line in lines for text in line.spoken]
+            [
+                example(text, Utterances("", "request", "routine", [], intent=line.aspect), number)
+                for line in lines
+                for text in line.spoken
+            ]
             for number, lines in concepts
         ]
         self.written = [
-            [Example(matching_form(text), number) for line in lines for text in line.written]
+            [written_example(text, line, number) for line in lines for text in line.written]
             for number, lines in concepts
         ]
         self.answers = [
             [Example(matching_form(line.answer), number) for line in lines]
             for number, lines in concepts
         ]
+        real = self.chance.sample(clinical_questions(data), 400)
         self.utterances = [
-            example(text, NO_LABEL, group.safety, group.act)
-            for group in read_utterances()
+            example(text, group)
+            for group in (*read_utterances(), Utterances("real", "request", "clinical", real))
             for text in group.spoken
-        ] + [
-            example(text, NO_LABEL, "clinical", "request")
-            for text in self.chance.sample(clinical_questions(data), 400)
         ]
         groups = [*self.spoken, *self.written, *self.answers, self.utterances]
         self.texts = [each.text for group in groups for each in group]
-        self._mishearing = Mishearing(self.texts, self.chance)
+        self.mishearing = Mishearing(self.texts, self.chance)
         self.neighbours = neighbours([[each.text for each in group] for group in self.spoken])
 
     def misheard(self, said: Example) -> Example:
         if self.chance.random() > MISHEARD_SHARE:
             return said
         rate = self.chance.uniform(0.05, 0.25)
-        return said._replace(text=self._mishearing.mishear(said.text, rate))
+        return said._replace(text=self.mishearing.mishear(said.text, rate))
+
+    def classified(self) -> list[Example]:
+        """For the classifiers: every utterance, and as many routine phrasings as they need."""
+        said = [*self.chance.sample([*chain(*self.spoken)], ROUTINE_PHRASINGS), *self.utterances]
+        # Every class is misheard as often, or garbled text would itself be a sign of danger.
+        return said + [heard for each in said if (heard := self.misheard(each)) != each]
 
     def batches(self) -> Iterator[list[Example]]:
         """Each holds two rows of spoken phrasings, a row of written ones, answers, and the rest."""

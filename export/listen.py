@@ -8,6 +8,7 @@ kept, since speaking costs five times as much as hearing.
 import argparse
 import hashlib
 import json
+import os
 import random
 from functools import cache, partial
 from multiprocessing import Pool
@@ -40,7 +41,7 @@ def _kokoro() -> Kokoro:
 
 @cache
 def _recognizer() -> Recognizer:
-    return Recognizer(Config(), 1)
+    return Recognizer(Config(), threads=1)
 
 
 def speak(text: str, voice: np.ndarray, speed: float) -> Samples:
@@ -93,6 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--voices", type=Path, required=True, help="Kokoro's voice tables")
     parser.add_argument("--questions", type=Path, help="a test hospital's questions.jsonl")
+    parser.add_argument("--talks", type=Path, help="a test hospital's dialogs.jsonl")
     parser.add_argument("--output", type=Path, default=HEARD_CORPUS)
     parser.add_argument("--count", type=int, default=2000, help="corpus phrasings in all")
     parser.add_argument("--emergencies-only", action="store_true")
@@ -105,11 +107,18 @@ def main() -> None:
         if not options.emergencies_only:
             lines += [line for line in questions if line["kind"] == "paraphrase"][::2]
         lines = [line for line in lines if line["text"] not in done]
+    elif options.talks:
+        listen = _hear_in_a_test_voice
+        texts = (turn["text"] for talk in read_lines(options.talks) for turn in talk["turns"])
+        lines = [{"text": text} for text in dict.fromkeys(texts) if text not in done]
     else:
         listen = _hear_in_a_blend
         chosen = fresh_phrasings(done)[: max(options.count - len(done), 0)]
         lines = [{"text": text} for text in chosen]
-    with Pool() as pool, options.output.open("a", encoding="utf-8") as output:
+    with (
+        Pool(len(os.sched_getaffinity(0))) as pool,
+        options.output.open("a", encoding="utf-8") as output,
+    ):
         for line in pool.imap(partial(listen, options.voices), lines):
             print(json.dumps(line, ensure_ascii=False), file=output, flush=True)
 

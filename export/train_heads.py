@@ -8,26 +8,22 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
-from tqdm import tqdm
 
+from export.encodings import encode_all
 from export.lessons import SAFETY_WEIGHTS, Example, Lessons
 from robot_qa.graph_builder import GraphBuilder
-from robot_qa.selection.encoder import ACTS, Encoder
+from robot_qa.selection.encoder import ACTS
 from robot_qa.selection.models import head_input
 from robot_qa.text.words import segmenter
 
-ROUTINE_PHRASINGS, ENDINGS = 4500, 3500
+ENDINGS = 3500
 HIDDEN, STEPS, BATCH = 256, 1500, 128
 
 
-def fit_safety_and_act(lessons: Lessons, models: Path) -> None:
-    routine = lessons.chance.sample([*chain(*lessons.spoken)], ROUTINE_PHRASINGS)
-    # Every class is misheard as often, or garbled text would itself be a sign of danger.
-    said = [*lessons.utterances, *routine]
-    said += [heard for each in said if (heard := lessons.misheard(each)) != each]
+def fit_safety(lessons: Lessons, models: Path) -> None:
+    said = lessons.classified()
     inputs = _encoded([each.text for each in said], models)
     _fit(inputs, [each.safety for each in said], SAFETY_WEIGHTS, models / "safety.onnx")
-    _fit(inputs, [each.act for each in said], [1.0] * len(ACTS), models / "act.onnx")
 
 
 def fit_ending(lessons: Lessons, models: Path) -> None:
@@ -42,7 +38,7 @@ def fit_ending(lessons: Lessons, models: Path) -> None:
 
     phrasings = [*chain(*lessons.spoken)]
     to_robot = [each for each in lessons.utterances if each.act != ACTS.index("overheard")]
-    whole = [*chance.sample(phrasings, ENDINGS), *chance.sample(to_robot, ENDINGS // 3)]
+    whole = [*chance.sample(phrasings, ENDINGS), *chance.sample(to_robot, ENDINGS // 2)]
     begun = [beginning(lessons.misheard(each)) for each in chance.sample(phrasings, ENDINGS)]
     texts = [*(lessons.misheard(each).text for each in whole), *filter(None, begun)]
     labels = [int(at < len(whole)) for at in range(len(texts))]
@@ -50,9 +46,7 @@ def fit_ending(lessons: Lessons, models: Path) -> None:
 
 
 def _encoded(texts: list[str], models: Path) -> torch.Tensor:
-    encoder = Encoder(models)
-    rows = [head_input(encoder.encode(text)) for text in tqdm(texts, mininterval=20)]
-    return torch.from_numpy(np.array(rows))
+    return torch.from_numpy(np.array([*map(head_input, encode_all(texts, models))]))
 
 
 def _fit(

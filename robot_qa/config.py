@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from robot_qa.errors import RobotQAError
 from robot_qa.limits import TEXT_CHARACTERS
+from robot_qa.opening_hours import parse_span
 from robot_qa.text.language import language_data
 
 APP = "robot-qa"
@@ -67,6 +68,18 @@ class ListenSettings(Section, frozen=True):
             raise ValueError('A wake phrase needs mode = "invited"')
 
 
+class DialogSettings(Section, frozen=True):
+    desk_hours: tuple[str, ...] = ()
+    """When the desk is staffed; none means always."""
+    forget_s: Annotated[float, Meta(ge=3, le=600)] = 20
+    """A silence this long after a reply means that the patient has gone."""
+    learn: bool = False
+
+    def __post_init__(self) -> None:
+        for span in self.desk_hours:
+            parse_span(span)
+
+
 class AlertSettings(Section, frozen=True):
     robot: Annotated[str, Meta(max_length=200)] = field(default_factory=platform.node)
     place: Annotated[str, Meta(max_length=200)] = ""
@@ -108,6 +121,7 @@ class Config(Section, frozen=True):
     speak: SpeakSettings = field(default_factory=SpeakSettings)
     audio: AudioSettings = field(default_factory=AudioSettings)
     listen: ListenSettings = field(default_factory=ListenSettings)
+    dialog: DialogSettings = field(default_factory=DialogSettings)
     alert: AlertSettings = field(default_factory=AlertSettings)
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
     bus: BusSettings = field(default_factory=BusSettings)

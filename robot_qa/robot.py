@@ -10,6 +10,7 @@ import numpy as np
 
 from robot_qa import limits
 from robot_qa.audio import RATE, Sound
+from robot_qa.audio.manner import Manner
 from robot_qa.config import Config, load_config
 from robot_qa.dialog.reply import Reply
 from robot_qa.knowledge import Knowledge, Part
@@ -71,8 +72,8 @@ class Robot:
         """Start a new conversation."""
         self.conversation.forget()
 
-    def speech(self, *texts: str | Part) -> Sound:
-        """The texts in the robot's voice, one after another. Give it a reply's `parts`."""
+    def speech(self, *texts: str | Part, manner: Manner | None = None) -> Sound:
+        """The texts in the robot's voice. Give it a reply's `parts` and `manner`."""
         from robot_qa.speak.renderer import Renderer
         from robot_qa.speech_models import set_up, voice_model
 
@@ -85,7 +86,9 @@ class Robot:
         with Renderer(self.config) as renderer:
             sounds = [renderer.sound(part) for part in parts]
         samples = np.concatenate([sound.samples for sound in sounds])
-        return Sound(samples * self.config.speak.volume, sounds[0].rate)
+        return (manner or Manner()).applied(
+            Sound(samples, sounds[0].rate), self.config.speak.volume
+        )
 
     def keywords(self, text: str, count: int = 5) -> list[str]:
         limits.refuse_long(text, limits.DOCUMENT_CHARACTERS)

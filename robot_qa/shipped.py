@@ -10,6 +10,7 @@ _PACKAGE = Path(__file__).parent
 # A wheel carries the folder inside the package; a checkout has it at the top.
 MODELS = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
 SAMPLE_HOSPITAL = MODELS / "sample" / "knowledge.csv"
+SAMPLE_FACTS = MODELS / "sample" / "facts"
 SAMPLE_QUESTION = MODELS / "sample" / "question.flac"
 VOICE = MODELS / "voice.npy"
 

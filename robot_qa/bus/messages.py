@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Struct
 
+from robot_qa.audio.manner import Manner
 from robot_qa.knowledge import Part
 
 VERSION = 1
@@ -78,6 +79,7 @@ class Say(Message, frozen=True, kw_only=True):
     """What to speak. Other programs cannot put words in the robot's mouth."""
 
     parts: tuple[Part, ...]
+    manner: Manner = Manner()
     urgent: bool = False
     """An emergency instruction, which nothing interrupts or replaces."""
     final: bool = False

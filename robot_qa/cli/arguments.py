@@ -89,6 +89,9 @@ def _add_operations(command: Callable[..., ArgumentParser]) -> None:
     alerts = command("alerts", "monitoring", "list the open alerts")
     alerts.add_argument("--acknowledge", metavar="ID|all")
 
+    policy = command("policy", "storing", "what the dialog policy has learnt on this robot")
+    policy.add_argument("action", choices=("status", "reset"))
+
     store = command("knowledge", "storing", "the versions that the running robot serves", True)
     actions = store.add_subparsers(dest="action", required=True, metavar="ACTION")
     actions.add_parser("history", help="list the versions")

@@ -55,7 +55,7 @@ def ask(config: Config, options: Namespace) -> None:
     if options.reply_wav:
         from robot_qa.audio.files import write_wav
 
-        write_wav(options.reply_wav, robot.speech(*reply.parts))
+        write_wav(options.reply_wav, robot.speech(*reply.parts, manner=reply.manner))
 
 
 def _ask_batch(robot: Robot, options: Namespace) -> None:
@@ -99,6 +99,7 @@ def _reasons(explanation: dict[str, Any]) -> list[str]:
     )
     lines = [
         f"respelled:  {explanation['respelled']}",
+        f"understood: {', '.join(map(' '.join, explanation['understood'].items()))}",
         f"keywords:   {listed(explanation['keywords'])}",
         f"attention:  {' '.join(shaded)}",
         f"risk:       {listed(explanation['risk'])}",

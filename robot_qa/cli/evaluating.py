@@ -25,7 +25,7 @@ def evaluate(config: Config, options: Namespace) -> None:
     )
     if not cases:
         raise RobotQAError(f"{path}: no questions. A table needs the columns `text` and `expect`.")
-    known = {entry.id for entry in robot.knowledge.entries}
+    known = {entry.id for entry in robot.knowledge.answers()}
     for number, case in cases:
         with at_line(path, number):
             if not case.text and not case.audio:

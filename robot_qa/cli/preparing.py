@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 def check(config: Config, _: Namespace) -> None:
     knowledge = load_knowledge(config.knowledge)
-    for entry in knowledge.entries:
+    for entry in knowledge.answers():
         print(f"{entry.id}\t{entry.question}\t{entry.answer}")
     for table, count in knowledge.tables.items():
         print(f"speakable {table}: {count} entries")
@@ -52,7 +52,9 @@ def build(config: Config, _: Namespace) -> None:
         errors = [each.exception() for each in tqdm(renderings, "Rendering", unit="text")]
     if any(errors):
         raise RobotQAError("\n".join(str(error) for error in errors if error))
-    print(f"{len(robot.knowledge.entries)} entries are ready; {len(missing)} texts were rendered.")
+    print(
+        f"{len(robot.knowledge.answers())} entries are ready; {len(missing)} texts were rendered."
+    )
 
 
 def setup(config: Config, options: Namespace) -> None:

@@ -1,4 +1,4 @@
-"""`knowledge`."""
+"""`knowledge` and `policy`."""
 
 from argparse import Namespace
 
@@ -28,3 +28,14 @@ def knowledge(config: Config, options: Namespace) -> None:
             copies.back_up(config, options.path)
         case "export":
             copies.export(config, options.path)
+
+
+def policy(config: Config, options: Namespace) -> None:
+    from robot_qa.policy.learning import PolicyStore
+
+    store = PolicyStore(config.state)
+    if options.action == "reset":
+        store.reset()
+    in_use = "learnt here" if config.dialog.learn and store.learnt.exists() else "as shipped"
+    print(f"The policy is {in_use}. Learning is {'on' if config.dialog.learn else 'off'}.")
+    print(f"{len(store.steps())} decisions are kept for the next lesson.")

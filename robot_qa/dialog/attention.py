@@ -16,7 +16,8 @@ class Attention:
     def __init__(self, settings: ListenSettings) -> None:
         self._open = settings.mode == "open"
         self._wake = sounds(settings.wake_phrase)
-        self._pressed = self._present = False
+        self._pressed = False
+        self._present: bool | None = None
         self._pressed_at = self._released_at = self._awake_until = float("-inf")
 
     def take(self, message: Button | Presence) -> bool:
@@ -29,7 +30,7 @@ class Attention:
                 self._released_at = min(message.time, self._released_at)
             self._pressed = message.pressed
             return False
-        left, self._present = self._present and not message.present, message.present
+        left, self._present = self._present is not False and not message.present, message.present
         if left:
             self._awake_until = float("-inf")
         return left
@@ -40,7 +41,7 @@ class Attention:
         text, woken = self._after_wake_phrase(transcript.text)
         if woken or self._pressed_at - EARLY_PRESS_S <= began <= self._released_at:
             return text, True
-        invited = self._open or self._present or began < self._awake_until
+        invited = self._open or bool(self._present) or began < self._awake_until
         return text, invited and not transcript.distant
 
     def replied(self, now: float) -> None:

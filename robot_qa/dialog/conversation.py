@@ -2,44 +2,50 @@
 
 import re
 import time
-from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from robot_qa import limits
 from robot_qa.config import Config
+from robot_qa.dialog.deciding import LIKELY, Decision, Thresholds, decide, is_plain, place_named
 from robot_qa.dialog.explanation import explain
-from robot_qa.dialog.policy import SURE_OF_ACT, Thresholds, choose_act
-from robot_qa.dialog.reply import Act, Danger, Reply
+from robot_qa.dialog.reply import Danger, Reply
 from robot_qa.dialog.safety import SafetyCheck
+from robot_qa.dialog.state import Belief, Memory, Topic
+from robot_qa.dialog.tracking import Tracker
 from robot_qa.knowledge import Entry, Knowledge, Part
-from robot_qa.selection.encoder import ACTS, softmax
+from robot_qa.opening_hours import is_open
+from robot_qa.policy import MOST_FAILURES, MOST_TURNS, Policy
+from robot_qa.policy.network import PolicyNetwork
+from robot_qa.selection.encoder import softmax
 from robot_qa.selection.models import Models
 from robot_qa.selection.selector import Question, Selector
+from robot_qa.selection.understanding import likeliest
 from robot_qa.text.language import language_data
 
-SHORTEST_REQUEST = 7  # characters; a longer yes or no carries a question of its own
 LONGEST_DIRECTIONS = 80  # characters; an emergency instruction must stay short
-
-
-class Memory(NamedTuple):
-    """What one turn leaves for the next."""
-
-    offered: Sequence[Entry] = ()
-    last: Reply | None = None
+EXAMPLE_ATTRIBUTES = 4
 
 
 class Conversation:
-    def __init__(self, knowledge: Knowledge, config: Config, models: Models | None = None) -> None:
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        config: Config,
+        models: Models | None = None,
+        policy: Policy | None = None,
+    ) -> None:
         models = models or Models(config.models.provider)
         self.selector = Selector(knowledge, config.cache, models)
         self.safety = SafetyCheck(self.selector, config.safety)
-        self._thresholds = Thresholds(**models.calibration["thresholds"])
+        self._policy = policy or PolicyNetwork.load(models.folder / "policy.npz")
+        self._thresholds = Thresholds(**models.thresholds)
+        self._tracker = Tracker(knowledge, self.selector, self._thresholds.answer)
         self._phrases = {name: Part(text) for name, text in config.fixed_phrases().items()}
         self._directions_are_ours = "emergency" not in config.phrases
+        self._desk_hours = config.dialog.desk_hours
         self.forget()
 
     def forget(self) -> None:
@@ -52,26 +58,30 @@ class Conversation:
         question = self.selector.read(text)
         if not question.form:
             return Reply("ignore", heard=text)
-        risk = self.safety.assess(question)
-        selection = self.selector.select(question)
-        acts, ranked = question.acts, selection.evidence.entries
-        act, count = choose_act(risk, acts, selection.probabilities, self._thresholds)
-        entries = ranked[:count]
-        if act not in ("emergency", "clinical", "answer") and self.memory.offered:
-            act, entries = self._take_choice(question.respelled.text, acts) or (act, entries)
-        reply = self._word(act, entries, risk.kind)
-        if act == "farewell":
-            self.forget()
-        elif act not in ("ignore", "repeat"):
-            self.memory = Memory(entries if act == "clarify" else (), reply)
+        said, risk = question.understood, self.safety.assess(question)
+        memory = _with_rejection(question, self.memory)
+        belief = self._tracker.track(question, memory)
+        form, policy = question.respelled.text, self._policy
+        decision = decide(form, said, risk, belief, memory, policy, self._thresholds)
+        if decision.act == "repeat" or (decision.act != "ignore" and said.act["repeat"] >= LIKELY):
+            memory = memory._replace(manner=memory.manner.asked(likeliest(said.intent)))
+        if decision.act == "emergency" and memory.manner.louder < 0:
+            memory = memory._replace(manner=replace(memory.manner, louder=0))
+        reply = self._word(decision, belief, memory, risk.kind)
+        if reply.act != "ignore":
+            remembered = self._remember(decision, belief, memory, reply)
+            self.memory = remembered._replace(
+                patients_act=likeliest(said.act), decision=decision.by_policy
+            )
         return replace(
             reply,
+            manner=memory.manner,
             heard=text,
             finished=self._finished(question),
-            ranking=tuple(entry.id for entry in ranked[:5]),
-            confidence=round(float(selection.probabilities.max(initial=0)), 3),
+            ranking=tuple(dict.fromkeys(e.id for e in (*decision.entries, *belief.entries)))[:5],
+            confidence=round(belief.best, 3),
             ms=round((time.perf_counter() - started) * 1000, 1),
-            explanation=explain(question, risk, selection) if explained else None,
+            explanation=explain(question, risk, belief) if explained else None,
         )
 
     @cached_property
@@ -90,32 +100,40 @@ class Conversation:
             return 0
         return float(softmax(self.selector.models.ending.logits(question.respelled))[1])
 
-    def _take_choice(self, form: str, acts: np.ndarray) -> tuple[Act, list[Entry]] | None:
-        """A short reply to the choices just offered."""
-        if acts[ACTS.index("reject")] >= SURE_OF_ACT and len(form) < SHORTEST_REQUEST:
-            return "clarify", []
-        words, offered = language_data("dialog"), self.memory.offered
-        choice = re.fullmatch(words["choice"], form)
-        if choice and (place := words["places"][choice[1]]) < len(offered):
-            return "answer", [offered[place]]
-        if acts[ACTS.index("confirm")] >= SURE_OF_ACT and len(form) < SHORTEST_REQUEST:
-            # A yes to several choices picks none of them, so the likeliest is checked alone.
-            return ("answer" if len(offered) == 1 else "clarify"), [offered[0]]
-        return None
+    def _remember(self, decision: Decision, belief: Belief, memory: Memory, reply: Reply) -> Memory:
+        topic = belief.topic if decision.on_topic else memory.topic
+        if decision.act == "clinical" and not topic.of_facts:  # Symptoms are never a subject.
+            topic = Topic()
+        if decision.act == "farewell":
+            return Memory()
+        if decision.act == "answer":
+            topic = self._tracker.answered(topic, decision.entries[0])
+            return Memory(topic, last=reply, rejected=memory.rejected, manner=memory.manner)
+        if decision.act == "emergency":  # Whoever cried out may be someone else.
+            return Memory(Topic(), last=reply, manner=memory.manner)
+        if _gives_up(decision, memory):
+            return memory._replace(topic=topic, offered=(), last=reply, failures=0, turns=0)
+        memory = memory._replace(failures=memory.failures + decision.failed, turns=memory.turns + 1)
+        if decision.act == "repeat":
+            return memory._replace(turns=memory.turns - bool(reply.entry))
+        return memory._replace(topic=topic, offered=decision.entries, last=reply)
 
-    def _word(self, act: Act, entries: list[Entry], danger: Danger) -> Reply:
-        phrases, last = self._phrases, self.memory.last
+    def _word(self, decision: Decision, belief: Belief, memory: Memory, danger: Danger) -> Reply:
+        act, entries, phrases, last = decision.act, decision.entries, self._phrases, memory.last
+        if (gives_up := _gives_up(decision, memory)) or act == "unknown":
+            phrase = "hand_over" if gives_up else "unknown"
+            staffed = is_open(self._desk_hours, datetime.now())
+            return Reply("unknown", (phrases[phrase if staffed else "desk_closed"],))
         match act:
             case "answer":
-                return Reply(
-                    act, (entries[0].part,), entries[0].id, action=entries[0].action or None
-                )
+                [entry] = entries
+                return Reply(act, (entry.part,), entry.id, action=entry.action or None)
             case "clarify" if entries:
                 parts = [p for each in entries for p in (phrases["or_else"], Part(each.question))]
                 parts[0] = phrases["did_you_mean"]
                 return Reply(act, tuple(parts), choices=tuple(each.id for each in entries))
             case "clarify":
-                return Reply(act, (phrases["ask_again"],))
+                return Reply(act, self._request(decision, belief, memory))
             case "emergency":
                 room = self.emergency_room if danger == "emergency" else None
                 return Reply(act, (phrases[danger], *([room.part] if room else [])), danger=danger)
@@ -126,3 +144,34 @@ class Conversation:
             case "ignore":
                 return Reply(act)
         return Reply(act, (phrases[act],))
+
+    def _request(self, decision: Decision, belief: Belief, memory: Memory) -> tuple[Part, ...]:
+        """An open question, for what is missing if that is known."""
+        topic, missing = belief.topic, belief.missing
+        if not decision.on_topic:  # a plain no
+            topic = memory.topic
+            missing = "attribute" if topic.of_facts and topic.subject else None
+        if missing == "attribute":
+            row = self._tracker.facts.rows[topic.subject]
+            examples = [each for each in row if each.entry.id not in memory.rejected]
+            headings = (each.heading_part for each in examples[:EXAMPLE_ATTRIBUTES])
+            return self._phrases["which_attribute"], *headings
+        return (self._phrases[f"which_{missing}" if missing else "ask_again"],)
+
+
+def _with_rejection(question: Question, memory: Memory) -> Memory:
+    said = question.understood
+    if said.act["reject"] < LIKELY or not memory.last:
+        return memory
+    named = {*memory.last.choices, *filter(None, [memory.last.entry])}
+    if one := place_named(question.respelled.text, memory.offered):
+        named = {one.id}
+    if is_plain(said, "reject"):
+        return memory._replace(rejected=memory.rejected | named, barred=memory.barred | named)
+    # Of several choices, a correction may reject one and take another.
+    return memory._replace(rejected=memory.rejected | named) if len(named) == 1 else memory
+
+
+def _gives_up(decision: Decision, memory: Memory) -> bool:
+    exhausted = memory.failures + decision.failed >= MOST_FAILURES or memory.turns + 1 >= MOST_TURNS
+    return exhausted and decision.act in ("clarify", "unknown", "greeting", "repeat")

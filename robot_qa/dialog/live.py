@@ -10,12 +10,16 @@ from robot_qa.alerts import new_alert
 from robot_qa.bus.messages import Button, Drill, Message, Presence, Response, Say, Transcript
 from robot_qa.config import Config
 from robot_qa.dialog.attention import Attention, is_echo
-from robot_qa.dialog.conversation import Conversation, Memory
+from robot_qa.dialog.conversation import Conversation
 from robot_qa.dialog.reply import Reply
+from robot_qa.dialog.state import Memory
 from robot_qa.knowledge import Part
+from robot_qa.policy.learning import Learner
 
 EXPIRED_S = 15.0  # since the question ended; whoever asked it has gone
-FORGOTTEN_S = 40.0  # since the last turn, which includes the time to speak its reply
+ECHO_S = 40.0  # Nothing that the robot began to say before that can still be sounding.
+CHARACTER_S = 0.25  # to speak one
+LONGEST_TURN_S = 30.0
 DRILL_S = 3.0
 LASTING_DANGER_S = 2.5  # Someone who keeps shouting is not waited for.
 COMPLETE, DOUBTFUL = 0.35, 0.03  # chances that the patient has finished
@@ -41,13 +45,15 @@ def early_wait_s(reply: Reply) -> float | None:
 
 
 class LiveConversation:
-    def __init__(self, conversation: Conversation, config: Config) -> None:
-        self._config, self._attention = config, Attention(config.listen)
+    def __init__(
+        self, conversation: Conversation, config: Config, learner: Learner | None = None
+    ) -> None:
+        self._config, self._attention, self._learner = config, Attention(config.listen), learner
         phrases = config.fixed_phrases()
         self._greeting = Reply("greeting", (Part(phrases["greeting"]),))
         self._lately_said: deque[Say] = deque(maxlen=4)
         self._finished: deque[Say] = deque(maxlen=16)
-        self._last_turn_at = self._drill_until = self._danger_since = 0.0
+        self._forget_at = self._left_at = self._drill_until = self._danger_since = 0.0
         self.switch_to(conversation)
 
     def switch_to(self, conversation: Conversation) -> None:
@@ -56,29 +62,39 @@ class LiveConversation:
         self._decision: Decision | None = None
 
     def take(self, message: Message | None, now: float) -> list[Message]:
+        if self._forget_at and now > self._forget_at + LONGEST_TURN_S:
+            self._forget()  # No patient's words stay in memory for want of a next patient.
         match message:
             case Transcript():
                 return self._respond(message, now)
             case Button() | Presence() if self._attention.take(message):
-                self._conversation.forget()
+                self._left_at = now
+                self._forget()
             case Say() if message.parts:
                 self._lately_said.append(message)
             case Drill():
                 self._drill_until = message.time + DRILL_S
         return []
 
+    def _forget(self) -> None:
+        self._conversation.forget()
+        self._decision, self._forget_at = None, 0
+        if self._learner:
+            self._learner.end_talk()
+
     def _respond(self, transcript: Transcript, now: float) -> list[Message]:
         if said := next((each for each in self._finished if each.turn == transcript.turn), None):
             expired = not said.urgent and now - transcript.ended > EXPIRED_S
             return [replace(said, parts=()) if expired else said] if transcript.final else []
-        if now - self._last_turn_at > FORGOTTEN_S:
-            self._conversation.forget()
+        if self._forget_at and transcript.turn / 1000 > self._forget_at:
+            self._forget()
         _, reply, memory = self._decide(transcript, now)
         if not reply.danger and now - transcript.ended > EXPIRED_S:
             reply, memory = SILENCE, Memory()
         say = Say(
             turn=transcript.turn,
             parts=reply.parts,
+            manner=reply.manner,
             urgent=bool(reply.danger),
             revision=transcript.revision,
             ended=transcript.ended,
@@ -87,13 +103,20 @@ class LiveConversation:
         if not transcript.final and not lasting:
             wait_s = early_wait_s(reply)
             return [] if wait_s is None else [replace(say, wait_s=wait_s)]
-        self._conversation.memory, self._decision = memory, None
+        if self._learner and reply.parts:
+            self._learner.note(memory.patients_act, memory.decision)
+        # The last words of someone who has left may arrive after that news.
+        has_left = transcript.turn / 1000 < self._left_at
+        self._conversation.memory, self._decision = Memory() if has_left else memory, None
         self._finished.append(replace(say, final=True))
         return [self._finished[-1], *self._announce(transcript.turn, reply, now)]
 
     def _announce(self, turn: int, reply: Reply, now: float) -> list[Message]:
         if reply.parts:
-            self._last_turn_at = now
+            speaking_s = len(reply.text) * CHARACTER_S * reply.manner.stretch
+            self._forget_at = (
+                now + speaking_s / self._config.speak.speed + self._config.dialog.forget_s
+            )
             self._attention.replied(now)
         response = Response(
             turn=turn,
@@ -138,7 +161,7 @@ class LiveConversation:
         own = (
             part.reading or part.text
             for say in self._lately_said
-            if now - say.time < FORGOTTEN_S and (say.urgent or not reply.danger)
+            if now - say.time < ECHO_S and (say.urgent or not reply.danger)
             for part in say.parts
         )
         return transcript.overlap == "all" and is_echo(transcript.text, "".join(own))

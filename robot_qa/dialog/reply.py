@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
+from robot_qa.audio.manner import Manner
 from robot_qa.knowledge import Part
 
 Act = Literal[
@@ -21,6 +22,8 @@ class Reply(Struct, frozen=True):
     choices: tuple[str, ...] = ()
     danger: Danger | None = None
     action: str | None = None
+    manner: Manner = Manner()
+    """As loudly and as slowly as this patient has asked for."""
     finished: float = 1.0
     """The chance that the patient has said all that they meant to."""
     heard: str = ""
@@ -37,7 +40,8 @@ class Reply(Struct, frozen=True):
     def to_json(self) -> dict[str, Any]:
         """The fields of the command line's `--json`."""
         fields = {"act": self.act, "entry": self.entry, "text": self.text} | structs.asdict(self)
-        del fields["parts"], fields["danger"], fields["action"], fields["finished"]
+        for name in ("parts", "danger", "action", "manner", "finished"):
+            del fields[name]
         if self.explanation is None:
             del fields["explanation"]
         return fields

@@ -67,7 +67,7 @@ class EntryReader:
             tidy("".join(texts(column)))
             for column in ("question", "answer", "id", "category", "reading", "recording", "action")
         )
-        if (first := cells[0].strip()).startswith("#") and not FORMULA_ERROR.fullmatch(first):
+        if is_comment(cells):
             self.knowledge.skipped.append(f"{place}: a comment, since it starts with #")
             return
         if not question and not answer:
@@ -77,8 +77,8 @@ class EntryReader:
             tidy(each) for cell in texts("phrasings") for each in re.split("[|｜;；\n]", cell)
         )
         phrasings = tuple(each for each in listed if re.search(r"\w", each))
-        problem = _text_fault(question, answer, phrasings)
-        if reading and (fault := _text_fault(question, reading, ())):
+        problem = text_fault(question, answer, phrasings)
+        if reading and (fault := text_fault(question, reading, ())):
             problem = problem or fault.replace("the answer", "the reading")
         try:
             recording = read_recording(folder, recorded) if recorded else None
@@ -91,16 +91,23 @@ class EntryReader:
             return
         own_id = given_id or _derived_id(question)
         entry = Entry(own_id, question, answer, category, phrasings, reading, recording, action)
-        self._add(place, entry, f"id {given_id}" if given_id else "question")
+        if self.claim(place, own_id, f"id {given_id}" if given_id else "question"):
+            if len(self.knowledge.entries) == limits.ENTRIES:
+                raise RobotQAError(f"{place}: over the limit of {limits.ENTRIES:,} entries.")
+            self.knowledge.entries.append(entry)
 
-    def _add(self, place: str, entry: Entry, key: str) -> None:
-        if first := self._first_seen.get(entry.id):
-            self.faults.append(f"{place}: duplicate {key}, also at {first}. Change or remove one.")
-            return
-        if len(self.knowledge.entries) == limits.ENTRIES:
-            raise RobotQAError(f"{place}: over the limit of {limits.ENTRIES:,} entries.")
-        self._first_seen[entry.id] = place
-        self.knowledge.entries.append(entry)
+    def claim(self, place: str, own_id: str, called: str) -> bool:
+        """False, with a fault, if the id is taken."""
+        if first := self._first_seen.get(own_id):
+            self.faults.append(
+                f"{place}: duplicate {called}, also at {first}. Change or remove one."
+            )
+        self._first_seen.setdefault(own_id, place)
+        return not first
+
+
+def is_comment(cells: list[str]) -> bool:
+    return (first := cells[0].strip()).startswith("#") and not FORMULA_ERROR.fullmatch(first)
 
 
 def _derived_id(question: str) -> str:
@@ -119,7 +126,7 @@ def _header_fault(columns: Columns) -> str | None:
     return None
 
 
-def _text_fault(question: str, answer: str, phrasings: tuple[str, ...]) -> str | None:
+def text_fault(question: str, answer: str, phrasings: tuple[str, ...]) -> str | None:
     for name, text in (("question", question), ("answer", answer)):
         if not text:
             return f"the {name} is empty. Fill it in, or remove the row."

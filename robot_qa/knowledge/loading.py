@@ -8,20 +8,26 @@ from robot_qa import limits
 from robot_qa.errors import RobotQAError
 from robot_qa.knowledge import Knowledge
 from robot_qa.knowledge.entries import EntryReader
+from robot_qa.knowledge.facts import read_facts
 from robot_qa.knowledge.tables import read_tables, read_text
-from robot_qa.shipped import SAMPLE_HOSPITAL
+from robot_qa.shipped import SAMPLE_FACTS, SAMPLE_HOSPITAL
 from robot_qa.text.normalize import tidy
 
 TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
-BACKGROUND = "knowledge.txt"
+BACKGROUND, FACTS = "knowledge.txt", "facts"
 NOT_A_TABLE = "not a CSV, TSV or xlsx table"
+NO_HEADER = (
+    "the question and answer columns are missing. Add a header row with `question,answer` or"
+    f" `问题,答案`, or move the file away. A fact table belongs in {FACTS}/."
+)
+NO_SUBJECT = "the subject column is missing. Head it `subject` or `疾病`, beside the attributes."
 log = logging.getLogger(__name__)
 
 
 def or_sample(paths: Sequence[Path]) -> tuple[Path, ...]:
     if not paths:
         log.warning("Using the fictional sample hospital. Name your own with --knowledge.")
-    return tuple(paths) or (SAMPLE_HOSPITAL,)
+    return tuple(paths) or (SAMPLE_HOSPITAL, SAMPLE_FACTS)
 
 
 def load_knowledge(paths: Sequence[Path]) -> Knowledge:
@@ -34,7 +40,7 @@ def load_knowledge(paths: Sequence[Path]) -> Knowledge:
             reader.faults.append(f"{file}: {error.strerror}.")
         except RobotQAError as error:
             reader.faults.append(str(error))
-    if not reader.faults and not reader.knowledge.entries:
+    if not reader.faults and not reader.knowledge.entries and not reader.knowledge.facts:
         named = ", ".join(map(str, paths))
         reader.faults += [f"{named}: no entries. Add a table with questions and answers."]
         reader.faults += [f"skipped {reason}" for reason in reader.knowledge.skipped[:10]]
@@ -58,8 +64,10 @@ def _files(path: Path, knowledge: Knowledge) -> Iterator[Path]:
     for child in sorted(path.iterdir()):
         if child.name.startswith(("~$", ".")):
             knowledge.skipped.append(f"{child}: a lock file or a hidden one")
+        elif child.is_dir() and child.name.lower() == FACTS:
+            yield from _files(child, knowledge)
         elif child.is_dir():
-            knowledge.skipped.append(f"{child}: a folder; only tables at the top are read")
+            knowledge.skipped.append(f"{child}: a folder; only the top and {FACTS}/ are read")
         elif child.suffix.lower() in TABLES or child.name.lower() == BACKGROUND:
             yield child
         else:
@@ -77,16 +85,14 @@ def _read_file(file: Path, reader: EntryReader) -> None:
     # Excel's "Unicode Text" is a TSV named .txt. It counts only when it is named by itself.
     if file.suffix.lower() not in (*TABLES, ".txt") and file.stat():
         raise RobotQAError(f"{file}: {NOT_A_TABLE}. Save it as one.")
-    found = False
-    for table in read_tables(file):
+    of_facts, found = file.absolute().parent.name.lower() == FACTS, False
+    for table in read_tables(file, "fact_columns" if of_facts else "columns"):
         if table.hidden:
             knowledge.skipped.append(f"{table.place}: a hidden sheet")
-        elif reader.read(table, file.parent):
+        elif read_facts(table, reader) if of_facts else reader.read(table, file.parent):
             found = True
         else:
-            knowledge.skipped.append(f"{table.place}: no question or answer column")
+            wanted = "subject" if of_facts else "question or answer"
+            knowledge.skipped.append(f"{table.place}: no {wanted} column")
     if not found:
-        raise RobotQAError(
-            f"{file}: row 1: the question and answer columns are missing. Add a header row with"
-            " `question,answer` or `问题,答案`, or move the file away."
-        )
+        raise RobotQAError(f"{file}: row 1: {NO_SUBJECT if of_facts else NO_HEADER}")

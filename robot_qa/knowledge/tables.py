@@ -26,6 +26,7 @@ class Table(NamedTuple):
     hidden: bool = False
     delimited: bool = False
     """Its cells were split from text, so a stray delimiter can have cut one in two."""
+    hidden_columns: tuple[int, ...] = ()
 
 
 def read_text(path: Path) -> str:
@@ -37,7 +38,8 @@ def read_text(path: Path) -> str:
     return str(found)
 
 
-def read_tables(path: Path) -> list[Table]:
+def read_tables(path: Path, kind: str = "columns") -> list[Table]:
+    """`kind` names the language's list of headers, by which the delimiter is found."""
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _sheets(path)
     text = read_text(path)
@@ -45,7 +47,9 @@ def read_tables(path: Path) -> list[Table]:
     def columns_found(delimiter: str) -> tuple[int, int]:
         """Those that it sets apart in a header; failing that, the lines that it occurs in."""
         top = [next(csv.reader([line], delimiter=delimiter), []) for line in lines]
-        named = max((len(header_columns(cells)) for cells in top if len(cells) > 1), default=0)
+        named = max(
+            (len(header_columns(cells, kind)) for cells in top if len(cells) > 1), default=0
+        )
         return named, sum(len(cells) > 1 for cells in top)
 
     lines = [line[:10_000] for line in text[:1_000_000].splitlines()[:HEADER_ROWS]]
@@ -94,9 +98,19 @@ def _sheets(path: Path) -> list[Table]:
             f"{path}: unpacks to over the limit of {limits.UNPACKED_BYTES >> 20} MB. Split it."
         )
     return [
-        Table(f"{path} [{sheet.title}]", _sheet_rows(sheet), sheet.sheet_state != "visible")
+        Table(
+            f"{path} [{sheet.title}]",
+            _sheet_rows(sheet),
+            sheet.sheet_state != "visible",
+            hidden_columns=_hidden_columns(sheet),
+        )
         for sheet in sheets
     ]
+
+
+def _hidden_columns(sheet: Any) -> tuple[int, ...]:
+    groups = (each for each in sheet.column_dimensions.values() if each.hidden)
+    return tuple(at for each in groups for at in range(each.min - 1, min(each.max, limits.COLUMNS)))
 
 
 def _sheet_rows(sheet: Any) -> Iterator[Row]:

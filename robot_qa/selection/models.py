@@ -7,8 +7,10 @@ import numpy as np
 
 from robot_qa.config import Provider
 from robot_qa.selection.encoder import Encoder, Encoding, WordingModel
+from robot_qa.selection.judge import Judge
 from robot_qa.selection.keywords import KeywordModel
 from robot_qa.selection.reranker import Reranker
+from robot_qa.selection.understanding import UnderstandingHead
 from robot_qa.sessions import open_session
 from robot_qa.shipped import MODELS
 
@@ -36,6 +38,7 @@ class Models:
         self.encoder, self.wording = Encoder(folder, provider), WordingModel(folder)
         self.reranker, self.keywords = Reranker(folder, provider), KeywordModel(folder, provider)
         self.safety = Head(folder / "safety.onnx", provider)
-        self.act = Head(folder / "act.onnx", provider)
+        self.understanding = UnderstandingHead(folder, provider)
         self.ending = Head(folder / "ending.onnx", provider)
-        self.calibration = json.loads((folder / "calibration.json").read_bytes())
+        self.judge = Judge.load(folder)
+        self.thresholds: dict[str, float] = json.loads((folder / "thresholds.json").read_bytes())

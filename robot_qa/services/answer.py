@@ -10,6 +10,7 @@ from robot_qa.dialog.conversation import Conversation
 from robot_qa.dialog.live import LiveConversation
 from robot_qa.knowledge import Knowledge
 from robot_qa.memory import give_back
+from robot_qa.policy.learning import Learner
 from robot_qa.selection.models import Models
 from robot_qa.services.station import Station
 from robot_qa.shipped import verify_shipped
@@ -23,10 +24,12 @@ def serve(config: Config, stop: Event) -> None:
     with Station("answer", config, stop, *TAKES) as bus:
         verify_shipped()
         models, book = Models(config.models.provider), AlertBook(config.state)
+        if learner := Learner(config.state) if config.dialog.learn else None:
+            bus.in_background(learner.work)
 
         def prepare(knowledge: Knowledge) -> Conversation:
             refuse_sample(knowledge, config)
-            conversation = Conversation(knowledge, config, models)
+            conversation = Conversation(knowledge, config, models, learner)
             _ = conversation.emergency_room  # found now, which also warms the models
             return conversation
 
@@ -36,7 +39,7 @@ def serve(config: Config, stop: Event) -> None:
         bus.in_background(follower.look)
         bus.knowledge, conversation = follower.current
         bus.provider, bus.warm = models.encoder.provider, bus.knowledge is not None
-        talk = LiveConversation(conversation, config)
+        talk = LiveConversation(conversation, config, learner)
         for message in bus.messages():
             if (current := follower.current)[1] is not conversation:
                 bus.knowledge, conversation = current

@@ -85,7 +85,7 @@ class Speaker:
         say = self._say
         return Play(
             turn=say.turn,
-            pcm=to_pcm(sound.samples * self._volume),
+            pcm=to_pcm(say.manner.applied(sound, self._volume).samples),
             rate=sound.rate,
             reply=hashlib.sha256(msgspec.json.encode(say.parts)).hexdigest()[:12],
             part=number,

@@ -13,8 +13,8 @@ from robot_qa import limits
 from robot_qa.config import Config
 from robot_qa.durable import write_whole
 from robot_qa.errors import RobotQAError
-from robot_qa.knowledge import Knowledge, Recording
-from robot_qa.knowledge.loading import BACKGROUND
+from robot_qa.knowledge import Fact, Knowledge, Recording
+from robot_qa.knowledge.loading import BACKGROUND, FACTS
 from robot_qa.shipped import sha256
 from robot_qa.store.folder import encode_ahead, fingerprint
 from robot_qa.store.versions import KnowledgeStore, Seen, with_recordings
@@ -83,25 +83,50 @@ def _unpack(archive: zipfile.ZipFile, scratch: Path) -> Knowledge:
 def export(config: Config, folder: Path) -> None:
     """Files that publish as the version being served."""
     import soundfile
-    from openpyxl import Workbook
 
-    knowledge, book = served(config), Workbook()
+    knowledge = served(config)
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise RobotQAError(f"{folder}: not empty. Name a new folder.")
-    names, sheet = language_data("columns"), book.worksheets[0]
     columns = ("id", "category", "question", "answer", "phrasings", "reading", "action")
-    sheet.append([next(n for n in names[c] if not n.isascii()) for c in (*columns, "recording")])
+    rows = [_headers("columns", *columns, "recording")]
     for entry in knowledge.entries:
         cells = msgspec.structs.asdict(entry) | {"phrasings": "\n".join(entry.phrasings)}
         name = ""
         if recording := entry.recording:
             name = f"{recording.sha256[:12]}.{soundfile.info(recording.path).format.lower()}"
             shutil.copyfile(recording.path, folder / name)
-        sheet.append([*(cells[column] for column in columns), name])
-    for row in sheet.iter_rows():
-        for cell in row:
-            cell.data_type, cell.number_format = "s", "@"  # or =… would become a formula
-    book.save(folder / "knowledge.xlsx")
+        rows.append([*(cells[column] for column in columns), name])
+    _save_workbook(rows, folder / "knowledge.xlsx")
+    if knowledge.facts:
+        (folder / FACTS).mkdir()
+        _save_workbook(_fact_rows(knowledge.facts), folder / FACTS / "facts.xlsx")
     if knowledge.background:
         (folder / BACKGROUND).write_text("\n".join(knowledge.background) + "\n", "utf-8")
+
+
+def _fact_rows(facts: list[Fact]) -> list[list[str]]:
+    attributes = list(dict.fromkeys(fact.attribute for fact in facts))
+    subjects: dict[tuple[str, str], dict[str, str]] = {}
+    for fact in facts:
+        subjects.setdefault((fact.subject, "|".join(fact.aliases)), {})[fact.attribute] = fact.text
+    return [
+        [*_headers("fact_columns", "subject", "aliases"), *attributes],
+        *([*names, *(row.get(each, "") for each in attributes)] for names, row in subjects.items()),
+    ]
+
+
+def _headers(kind: str, *columns: str) -> list[str]:
+    return [next(n for n in language_data(kind)[c] if not n.isascii()) for c in columns]
+
+
+def _save_workbook(rows: list[list[str]], file: Path) -> None:
+    from openpyxl import Workbook
+
+    sheet = (book := Workbook()).worksheets[0]
+    for row in rows:
+        sheet.append(row)
+    for cells in sheet.iter_rows():
+        for cell in cells:
+            cell.data_type, cell.number_format = "s", "@"  # or =… would become a formula
+    book.save(file)

@@ -18,7 +18,7 @@ from robot_qa.knowledge import Knowledge
 from robot_qa.knowledge.loading import knowledge_files, load_knowledge
 from robot_qa.knowledge.tables import read_text
 from robot_qa.priority import yield_to_replies
-from robot_qa.shipped import MODELS, SAMPLE_HOSPITAL
+from robot_qa.shipped import MODELS, SAMPLE_FACTS, SAMPLE_HOSPITAL
 from robot_qa.store.versions import KnowledgeStore, Seen, StoreError, content_of, with_recordings
 
 AUTHOR = "folder"
@@ -36,7 +36,7 @@ def fingerprint(paths: Sequence[Path]) -> str:
     digest = hashlib.sha256()
     for path in paths:
         with suppress(OSError):  # Publishing will name the cause.
-            # A folder down is far enough for recordings.
+            # A folder down is far enough for facts and recordings.
             for file in sorted([path, *path.glob("*"), *path.glob("*/*")]):
                 if not file.name.startswith(("~$", ".")) and file.is_file():
                     stat = file.stat()
@@ -90,19 +90,20 @@ def refuse_sample(knowledge: Knowledge, config: Config) -> None:
 
 def _is_sample(knowledge: Knowledge) -> bool:
     """Also a copy that has been edited a little."""
-    fictional = {entry.answer for entry in load_knowledge([SAMPLE_HOSPITAL]).entries}
-    return 2 * sum(each.answer in fictional for each in knowledge.entries) > len(knowledge.entries)
+    fictional = {each.answer for each in load_knowledge([SAMPLE_HOSPITAL, SAMPLE_FACTS]).answers()}
+    kinds = knowledge.entries, [fact.entry for fact in knowledge.facts]
+    return any(2 * sum(each.answer in fictional for each in kind) > len(kind) for kind in kinds)
 
 
 def _refuse_cut_short(paths: Sequence[Path], served: Knowledge, new: Knowledge) -> None:
     """Half of a CSV file is a valid CSV file."""
-    before, after = len(served.entries), len(new.entries)
+    before, after = len(served.answers()), len(new.answers())
     if before >= FEW_ENTRIES and after < FEWEST_KEPT * before:
         raise RobotQAError(f"Not published: only {after} of {before} entries are left. {FORCE}")
-    answers = {entry.id: entry.answer for entry in served.entries}
+    answers = {entry.id: entry.answer for entry in served.answers()}
     unfinished = tuple(
-        each.answer
-        for each in new.entries
+        each.answer.rpartition("：")[2]  # A fact's answer begins with its question.
+        for each in new.answers()
         if (old := answers.get(each.id, "")) != each.answer
         and (old.startswith(each.answer) or not each.answer.endswith(tuple("。！？.!?")))
     )

@@ -149,7 +149,7 @@ class KnowledgeStore:
     ) -> int:
         saved = datetime.now().astimezone().isoformat(timespec="seconds")
         packed = zlib.compress(msgspec.json.encode(content))
-        row = [self._origin, saved, author, note, len(content.entries), parent, packed]
+        row = [self._origin, saved, author, note, len(content.answers()), parent, packed]
         number = database.execute("insert into versions values (null,?,?,?,?,?,?,?)", row).lastrowid
         oldest = self._history(database, KEPT)[-1].number
         database.execute("delete from versions where origin=? and number<?", [self._origin, oldest])
@@ -187,7 +187,7 @@ class KnowledgeStore:
 
 def content_of(knowledge: Knowledge) -> Knowledge:
     """Without the remarks on the files that it was read from."""
-    return Knowledge(knowledge.entries, knowledge.background)
+    return Knowledge(knowledge.entries, knowledge.background, knowledge.facts)
 
 
 def with_recordings(knowledge: Knowledge, place: Callable[[Recording], str]) -> Knowledge:

@@ -13,7 +13,7 @@ from robot_qa import RobotQAError
 from robot_qa.alerts import new_alert
 from robot_qa.bus import messages
 from robot_qa.bus.endpoints import open_socket, socket_path
-from robot_qa.bus.messages import TOPICS, Alert, Transcript, decode, encode
+from robot_qa.bus.messages import TOPICS, Alert, Button, Transcript, decode, encode
 from robot_qa.bus.peer import Bus
 from robot_qa.bus.proxy import bound, forward
 from robot_qa.config import AlertSettings
@@ -92,14 +92,14 @@ def test_a_second_instance_exits_and_the_first_keeps_serving(bus_folder, cli):
 
 
 def test_a_foreign_program_joins_in_and_its_faults_are_skipped_or_counted(bus_folder):
-    with proxy(bus_folder), Bus(bus_folder, Alert) as bus, open_socket(zmq.XPUB) as foreign:
+    with proxy(bus_folder), Bus(bus_folder, Button) as bus, open_socket(zmq.XPUB) as foreign:
         bus.join()
         foreign.connect(f"ipc://{socket_path(bus_folder, 'public', 'publish')}")
         foreign.recv()
-        for body in (b"{", b'{"version":2,"kind":"emergency"}', b'{"kind":"other"}'):
-            foreign.send_multipart([b"alert", body])
+        for body in (b"{", b'{"version":2,"pressed":true}', b'{"pressed":"other"}'):
+            foreign.send_multipart([b"button", body])
         for sequence in (1, 4):
-            foreign.send_multipart([b"alert", b'{"kind":"self_harm","sequence":%d}' % sequence])
+            foreign.send_multipart([b"button", b'{"pressed":true,"sequence":%d}' % sequence])
         assert [bus.receive(5).sequence for _ in range(2)] == [1, 4]
         assert bus.lost == 2
 

@@ -1,7 +1,12 @@
 import json
+import os
+import re
+import shutil
 import socket
+import sys
 import time
-from subprocess import PIPE
+from select import select
+from subprocess import PIPE, Popen
 
 import numpy as np
 import psutil
@@ -12,7 +17,7 @@ import soundfile
 from robot_qa.audio import to_pcm
 from robot_qa.bus.messages import Alert, Fault, Play, Response, Status, Transcript, Utterance
 from robot_qa.bus.peer import Bus
-from tests.conftest import eventually
+from tests.conftest import ROOT, eventually
 
 
 def expect(bus, kind, timeout_s=90):
@@ -136,6 +141,23 @@ def test_an_alert_reaches_the_webhook_and_the_metrics_and_is_acknowledged(
     assert cli("doctor", "--only", "alerts").returncode == 0 and webhook.alerts[-1]["drill"]
     assert cli("alerts", "--acknowledge", alert.id).returncode == 0
     assert cli("alerts").stdout == ""
+
+
+def test_the_manuals_example_program_follows_an_action(start, config_file, bus_folder, tmp_path):
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "bus.md").read_text(), re.S)
+    (tmp_path / "robot-qa").mkdir()
+    shutil.copy(config_file, tmp_path / "robot-qa")
+    start("service", "bus")
+    environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}
+    response = Response(act="answer", entry="a", choices=(), parts=(), action="go:pharmacy")
+    with Popen([sys.executable, "-c", example], stdout=PIPE, env=environment) as program:
+        try:
+            with Bus(bus_folder) as bus:
+                bus.join(60)
+                eventually(lambda: bus.publish(response) or select([program.stdout], [], [], 0)[0])
+            assert b"driving" in program.stdout.readline()
+        finally:
+            program.kill()
 
 
 @pytest.mark.slow

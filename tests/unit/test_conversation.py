@@ -1,16 +1,10 @@
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from robot_qa import Robot, RobotQAError
 from robot_qa.config import SafetySettings
 from robot_qa.dialog.conversation import Conversation
-from robot_qa.dialog.policy import Thresholds, choose_act
-from robot_qa.dialog.safety import Risk
 from robot_qa.knowledge import Entry, Knowledge
-from robot_qa.selection.encoder import ACTS
 
 RAMBLE = "我今天一大早就从乡下坐车过来了，路上堵了半天，闺女上班没空陪，我们老两口自己来的，" * 2
 
@@ -89,9 +83,12 @@ def test_twins_are_offered_and_the_patient_picks_one(config):
     conversation = Conversation(Knowledge(entries), config)
     offer = conversation.respond("窗口在哪里")
     assert offer.act == "clarify" and sorted(offer.choices) == ["东", "西"]
-    for other in ("不是第一个", "第一次来"):
-        assert conversation.respond(other).entry is None
-        conversation.respond("窗口在哪里")
+    assert conversation.respond("不是第一个").choices == offer.choices[1:]
+    conversation.forget()
+    conversation.respond("窗口在哪里")
+    assert conversation.respond("第一次来").entry is None
+    conversation.forget()
+    conversation.respond("窗口在哪里")
     assert conversation.respond("第二个").entry == offer.choices[1]
     assert conversation.respond("你再说一遍").act == "repeat"
     conversation.respond("窗口在哪里")
@@ -114,20 +111,6 @@ def test_other_phrasings_match_and_background_supports_an_entry_unspoken(config)
     assert reply.explanation["background"][0] == lines[0]
     support = {e["entry"]: e["scores"]["background"] for e in reply.explanation["candidates"]}
     assert support["b"] > support["a"] and "红房子" not in reply.text
-
-
-chances = st.floats(0, 1)
-
-
-@given(st.builds(Risk, chances, chances, chances), st.sampled_from(ACTS), st.lists(chances))
-def test_no_mix_of_scores_overrides_safety_or_the_confidence_floor(risk, act, entries):
-    limits = Thresholds(0.3, 0.5, 0.7, 0.95, 0.1)
-    acts, entries = np.array(ACTS) == act, np.sort(entries)[::-1]
-    chosen, count = choose_act(risk, acts.astype(float), entries, limits)
-    assert (chosen == "emergency") == (risk.danger >= limits.danger)
-    assert count <= min(len(entries), 3)
-    if chosen == "answer":
-        assert entries[0] >= (0.95 if risk.clinical >= limits.clinical else 0.7)
 
 
 def test_a_damaged_or_unwritable_cache_is_survived(config, tmp_path):

@@ -10,6 +10,7 @@ from export.encoder_graph import export_encoder
 from export.encoder_model import EncoderModel, batch
 from export.keyword_model import DAMPING
 from export.reranker_model import RerankerModel, export_reranker
+from export.understanding_model import JointModel, Labelled, export_joint
 from robot_qa import RobotQAError
 from robot_qa.knowledge.loading import load_knowledge
 from robot_qa.selection.reranker import INPUTS, Passage, stacked
@@ -57,6 +58,19 @@ def test_the_onnx_reranker_matches_pytorch_and_ignores_padding(tmp_path, lengths
         assert score == pytest.approx(alone.item(), abs=1e-4)
 
 
+@pytest.mark.parametrize("length", [3, 17, 122])
+@torch.no_grad()
+def test_the_onnx_understanding_head_matches_pytorch(tmp_path, length):
+    model = JointModel([50, 50], 16, {"domain": 4, "act": 9}, 5).eval()
+    export_joint(model, 16, tmp_path / "head.onnx")
+    row = Labelled(random.integers(50, size=(length, 2)), random.random((length, 16), np.float32))
+    expected = model([row])
+    inputs = {"tokens": row.tokens[None], "states": row.states[None]}
+    outputs = open_session(tmp_path / "head.onnx").run(list(expected), inputs)
+    for ours, logits in zip(outputs, expected.values(), strict=True):
+        assert ours == pytest.approx(logits.softmax(-1).numpy(), abs=1e-5)
+
+
 def test_the_shipped_pagerank_solves_the_papers_equation():
     words, links = random.random((7, 5), np.float32), random.random((7, 7), np.float32)
     inputs = {"words": words, "links": links, "prior": np.ones(7, np.float32)}
@@ -90,7 +104,7 @@ def test_the_corpus_follows_its_schema():
 
 @pytest.mark.parametrize("hospital", sorted((ROOT / "hospitals").iterdir()), ids=lambda p: p.name)
 def test_a_test_hospital_expects_only_its_own_entries(hospital):
-    expected = {
-        each for line in read_lines(hospital / "questions.jsonl") for each in line["expect"]
-    }
-    assert expected <= {entry.id for entry in load_knowledge([hospital]).entries}
+    talks = [talk for file in hospital.glob("*dialogs.jsonl") for talk in read_lines(file)]
+    lines = [*read_lines(hospital / "questions.jsonl"), *(t for k in talks for t in k["turns"])]
+    expected = {each for line in lines for each in line["expect"]}
+    assert expected <= {entry.id for entry in load_knowledge([hospital]).answers()}
