@@ -37,6 +37,7 @@ def top1(robot: Robot, questions: Sequence[tuple[Samples, list[str]]]) -> list[b
         simulation.log.clear()
         simulation.hear(clip, then_s=2)
         texts = [each.text for each in simulation.log if isinstance(each, Transcript) and each.text]
+        robot.forget()
         right.append(bool(texts) and bool({*robot.ask(texts[-1]).ranking[:1]} & {*expect}))
     return right
 

@@ -19,11 +19,13 @@ from robot_qa.recognize.live import LiveRecognizer
 ECHO_BLOCKS = round(0.06 / BLOCK_S)
 
 
+def mute(_: Say) -> Sound:
+    return Sound(QUIET, RATE)
+
+
 class Simulation:
-    def __init__(
-        self, robot: Robot, voice: Callable[[Say], Sound] | None = None, echo: float = 0
-    ) -> None:
-        """Without a voice the robot is mute. `echo` is the gain from loudspeaker to microphone."""
+    def __init__(self, robot: Robot, voice: Callable[[Say], Sound] = mute, echo: float = 0) -> None:
+        """`echo` is the gain from loudspeaker to microphone."""
         robot.forget()
         self.card, self.now = RecordedCard(paced=False), time.monotonic()
         self.log: list[Message] = []
@@ -51,7 +53,7 @@ class Simulation:
         results = [*self._turns.take(message, self.now), *self._talk.take(message, self.now)]
         if isinstance(message, Utterance):
             results += self._recognizer.take([message])
-        elif isinstance(message, Say) and message.parts and self._voice:
+        elif isinstance(message, Say) and message.parts:
             results.append(self._play(message, self._voice(message)))
         for result in results:
             self.send(result)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_qa.dialog.context import WHOLE, gather_clues, mode_of
+from robot_qa.dialog.context import LONGEST_FOLLOW_UP, WHOLE, gather_clues, mode_of
 from robot_qa.dialog.facts import FactFinder
 from robot_qa.dialog.state import Belief, Memory, Topic
 from robot_qa.knowledge import Entry, Knowledge
@@ -10,7 +10,7 @@ from robot_qa.policy import WORTH_OFFERING
 from robot_qa.selection.selector import Question, Selection, Selector
 from robot_qa.selection.understanding import likeliest
 
-POSSIBLY_WHOLE, SURE = 0.1, 0.95  # chances
+POSSIBLY_WHOLE, UNLIKELY, SURE = 0.1, 0.3, 0.95  # chances
 
 
 class Tracker:
@@ -46,12 +46,18 @@ class Tracker:
         if not (mode and asks and selector.entries):
             return self._alone(question, memory)
         # What would be answered when asked first is answered in the same way after any talk.
-        alone = self._alone(question, memory) if whole >= POSSIBLY_WHOLE else None
+        possibly_whole = whole >= POSSIBLY_WHOLE or len(question.form) > LONGEST_FOLLOW_UP
+        alone = self._alone(question, memory) if possibly_whole else None
         if alone and alone.best >= (self._floor if whole >= WHOLE else SURE):
             return alone
         topic, evidence, talk = gather_clues(mode, question, memory, selector)
         in_talk = _belief(selector.weigh(evidence, talk), topic)._replace(follow_up=whole < WHOLE)
-        return alone if alone and whole >= WHOLE and in_talk.best < self._floor else in_talk
+        if alone is None:
+            return in_talk
+        if whole < WHOLE:
+            return alone if alone.best > max(in_talk.best, self._floor) else in_talk
+        agree = alone.best < UNLIKELY or alone.entries[:1] == in_talk.entries[:1]
+        return in_talk if agree and in_talk.best >= self._floor else alone
 
     def _alone(self, question: Question, memory: Memory) -> Belief:
         lean = np.zeros(len(self._selector.entries))
