@@ -21,6 +21,7 @@ PIECE_FRAMES, PAUSE_FRAMES = 4, 3
 KEPT_AFTER_SPEECH = 8  # frames; with the margin, what is left of a long pause
 BACKGROUND_FRAMES, BACKGROUND_RANK = 250, 0.15
 ABOVE_BACKGROUND_DB, BELOW_TALKER_DB = 5, 30
+DROWNED_DB = 15  # A patient peaks over 20 dB above the background, and babble about 10.
 ECHO_BELOW_TALKER_DB = 14  # What the canceller leaves of the robot's voice is at least this faint.
 NEARER_TALKER_DB, SETTLED_FRAMES = 18, 30
 SILENT_DB = -120.0
@@ -37,6 +38,8 @@ class Piece(NamedTuple):
     level_db: float
     """Of the loudest speech so far."""
     silence_s: float
+    drowned: bool
+    """It hardly stands out from the sound before it."""
 
 
 class Endpointer:
@@ -48,13 +51,17 @@ class Endpointer:
         self._run = self._silent = self._length = self._sent = 0
         self._paused = False
         self.revision = self.voiced_frames = 0
-        self.level_db = SILENT_DB
+        self.level_db = self._background_before = SILENT_DB
         self.held_open = False
         """While the talk button is down, no silence ends the utterance."""
 
     @property
     def in_utterance(self) -> bool:
         return self._length > 0
+
+    @property
+    def drowned(self) -> bool:
+        return self.level_db < self._background_before + DROWNED_DB
 
     @property
     def silence_s(self) -> float:
@@ -77,6 +84,7 @@ class Endpointer:
                 return pieces
             self.revision, self.voiced_frames, self.level_db = 0, self._run, level
             self._silent = self._sent = 0
+            self._background_before = self._background()
             self._length = len(self._before)
             self._take_up()
             return [*pieces, self._piece("speech")]
@@ -123,12 +131,16 @@ class Endpointer:
         """Silero says what is speech. Only its level says whose, and shows a pause at once."""
         if probability < (SPEECH_GOES_ON if self.in_utterance else SPEECH_STARTS):
             return False
-        background = sorted(self._levels)[int(len(self._levels) * BACKGROUND_RANK)]
         talker = self.level_db if self.in_utterance else SILENT_DB
         below_db = ECHO_BELOW_TALKER_DB if over_robot and self._paused else BELOW_TALKER_DB
-        return level > max(background + ABOVE_BACKGROUND_DB, talker - below_db)
+        return level > max(self._background() + ABOVE_BACKGROUND_DB, talker - below_db)
+
+    def _background(self) -> float:
+        return sorted(self._levels)[int(len(self._levels) * BACKGROUND_RANK)]
 
     def _piece(self, state: State) -> Piece:
         samples, self._unsent = np.concatenate([NOTHING, *self._unsent]), []
         offset, self._sent = self._sent, self._sent + len(samples)
-        return Piece(samples, offset, state, self.revision, self.level_db, self.silence_s)
+        return Piece(
+            samples, offset, state, self.revision, self.level_db, self.silence_s, self.drowned
+        )

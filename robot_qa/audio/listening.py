@@ -27,7 +27,9 @@ class Listener:
 
     @property
     def someone_near_talks(self) -> bool:
-        return self.endpointer.in_utterance and self.endpointer.level_db >= self._near_dbfs
+        endpointer = self.endpointer
+        near = endpointer.level_db >= self._near_dbfs and not endpointer.drowned
+        return endpointer.in_utterance and near
 
     def hear(self, heard: Samples, played: Samples, now: float) -> list[Utterance]:
         """`played` is what went to the loudspeaker meanwhile."""
@@ -71,6 +73,6 @@ class Listener:
             state=piece.state,
             revision=piece.revision,
             ended=now if self.endpointer.held_open else ended,
-            distant=piece.level_db < self._near_dbfs,
+            distant=piece.level_db < self._near_dbfs or piece.drowned,
             overlap=overlap if self._over_robot else "none",
         )

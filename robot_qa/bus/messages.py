@@ -57,6 +57,8 @@ class Transcript(Message, frozen=True, kw_only=True):
     text: str
     final: bool = True
     """False at a pause, when the patient may yet go on."""
+    confidence: float = 1
+    """The recogniser's, from 0 to 1."""
     revision: int = 0
     ended: float
     distant: bool = False

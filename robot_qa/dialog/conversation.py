@@ -76,6 +76,7 @@ class Conversation:
         return replace(
             reply,
             manner=memory.manner,
+            alarm=risk.danger,
             heard=text,
             finished=self._finished(question),
             ranking=tuple(dict.fromkeys(e.id for e in (*decision.entries, *belief.entries)))[:5],

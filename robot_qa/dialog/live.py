@@ -11,6 +11,7 @@ from robot_qa.bus.messages import Button, Drill, Message, Presence, Response, Sa
 from robot_qa.config import Config
 from robot_qa.dialog.attention import Attention, is_echo
 from robot_qa.dialog.conversation import Conversation
+from robot_qa.dialog.deciding import COURTESIES
 from robot_qa.dialog.reply import Reply
 from robot_qa.dialog.state import Memory
 from robot_qa.knowledge import Part
@@ -25,6 +26,8 @@ LASTING_DANGER_S = 2.5  # Someone who keeps shouting is not waited for.
 COMPLETE, DOUBTFUL = 0.35, 0.03  # chances that the patient has finished
 DOUBTFUL_WAIT_S, EMERGENCY_WAIT_S = 0.85, 0.6
 SHORTEST_INTERRUPTION = 5  # characters, for one that the robot has no answer to
+GARBLED = 0.25  # the recogniser's confidence
+PLAIN_CRY = 0.85  # the chance of danger
 SILENCE = Reply("ignore")
 
 
@@ -51,6 +54,7 @@ class LiveConversation:
         self._config, self._attention, self._learner = config, Attention(config.listen), learner
         phrases = config.fixed_phrases()
         self._greeting = Reply("greeting", (Part(phrases["greeting"]),))
+        self._ask_again = Reply("clarify", (Part(phrases["ask_again"]),))
         self._lately_said: deque[Say] = deque(maxlen=4)
         self._finished: deque[Say] = deque(maxlen=16)
         self._forget_at = self._left_at = self._drill_until = self._danger_since = 0.0
@@ -145,6 +149,12 @@ class LiveConversation:
             conversation.memory = before
             reply = conversation.respond(text) if text else self._greeting
         after, conversation.memory = conversation.memory, before
+        if transcript.confidence < GARBLED:
+            # The recogniser makes thanks up out of babble, and now and then something like despair.
+            if reply.act in COURTESIES:
+                reply, after = SILENCE, before
+            elif reply.danger and reply.alarm < PLAIN_CRY:
+                reply, after = self._ask_again, before
         if not (addressed or reply.danger) or self._is_noise(transcript, reply, now):
             reply, after = SILENCE, before
         if not (earlier and earlier.reply.danger and earlier.question[0] == transcript.turn):

@@ -21,6 +21,8 @@ class Reply(Struct, frozen=True):
     entry: str | None = None
     choices: tuple[str, ...] = ()
     danger: Danger | None = None
+    alarm: float = 0.0
+    """The chance of danger."""
     action: str | None = None
     manner: Manner = Manner()
     """As loudly and as slowly as this patient has asked for."""
@@ -40,7 +42,7 @@ class Reply(Struct, frozen=True):
     def to_json(self) -> dict[str, Any]:
         """The fields of the command line's `--json`."""
         fields = {"act": self.act, "entry": self.entry, "text": self.text} | structs.asdict(self)
-        for name in ("parts", "danger", "action", "manner", "finished"):
+        for name in ("parts", "danger", "alarm", "action", "manner", "finished"):
             del fields[name]
         if self.explanation is None:
             del fields["explanation"]

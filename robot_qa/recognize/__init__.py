@@ -16,6 +16,8 @@ from robot_qa.text.normalize import simplified
 class Engine(Protocol):
     provider: str
     biasing: Biasing | None
+    confidence: float
+    """In the latest text, from 0 to 1."""
 
     def feed(self, samples: Samples) -> None:
         """Take the next piece of the utterance."""

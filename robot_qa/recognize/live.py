@@ -49,6 +49,7 @@ class LiveRecognizer:
             turn=piece.turn,
             text=self._recognizer.finish() if final else self._recognizer.text(),
             final=final,
+            confidence=self._recognizer.engine.confidence,
             revision=piece.revision,
             ended=piece.ended,
             distant=piece.distant,

@@ -16,6 +16,7 @@ from robot_qa.recognize.biasing import Biasing
 
 
 class Vosk:
+    confidence = 1.0
     provider = "Vosk on the CPU"
     biasing: Biasing | None = None
     """Unused: its grammars turn unrelated speech into listed words."""

@@ -44,6 +44,8 @@ class Whisper:
         self._past_names = [name for name in names if name.startswith("past")]
         self._audio_names = [name for name in names if name.startswith("audio")]
         self.biasing: Biasing | None = None
+        self.confidence = 1.0
+        self._chances: list[float] = []
         self._speech = NOTHING
         self._last_queries: deque[np.ndarray] = deque(maxlen=ALIGNED)
         self._encoded = self._transcribed = 0  # samples
@@ -75,6 +77,10 @@ class Whisper:
             else:  # The last try, and a patient may really repeat a cry and go on.
                 self._decode(*self._encoder.encode_in_full(self._speech), stop_at_loop=False)
                 self._text = re.sub(r"(.{1,40}?)\1{3,}", r"\1", self._spell(self._draft))
+            if self._chances:
+                # Of the surest part, so that babble after a question casts no doubt on it.
+                so_far = self.confidence if self._earlier else 0
+                self.confidence = max(float(np.exp(np.log(self._chances).mean())), so_far)
             if ended and (rest := self._left_out(audio)):
                 self._earlier += self._text
                 self._start_window(self._speech[rest:])
@@ -108,6 +114,7 @@ class Whisper:
         cache, draft, pending = self._encoder.empty, self._draft, self._prompt
         tokens: list[int] = []
         self._last_queries.clear()
+        self._chances.clear()
         most = min(len(self._speech) * TOKENS_PER_S // RATE + 12, 430)
         while len(tokens) < most and not interrupted():
             guesses = continuation(draft, tokens)[: most - len(tokens)]
@@ -122,6 +129,7 @@ class Whisper:
                     self._draft = tokens
                     return True
                 tokens.append(token)
+                self._chances.append(1 / np.exp(logits[0, at] - logits[0, at, token]).sum())
                 if not PUNCTUATION.fullmatch(self._spell([token])):
                     self._last_queries.append(queries[at])
                 if token != guess:

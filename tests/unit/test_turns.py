@@ -208,3 +208,27 @@ def test_an_unanswered_question_is_sent_again_and_the_patient_is_told(config, sp
     assert [type(each) for each in messages if each not in pieces] == [Fault, Say]
     floor.turns.take(Say(turn=pieces[0].turn, parts=(), final=True), floor.now)
     assert floor.wait(5) == []
+
+
+def test_speech_that_drowns_in_noise_gets_no_reply_unless_it_is_a_cry(lobby, spoken):
+    hum = 0.02 * np.sin(np.arange(14 * RATE, dtype=np.float32) * 2 * np.pi * 150 / RATE)
+    for text, gain in ((PHARMACY, 0.08), (CRY, 0.08), (TOILET, 0.8)):
+        sound = hum.copy()
+        sound[9 * RATE :][: len(spoken(text))] += gain * spoken(text)
+        lobby.hear(sound)
+        if text == CRY:
+            lobby.hear(hum, hum)
+    assert logged(lobby, Transcript)[0].distant and outcomes(lobby) == ["emergency", "toilet"]
+
+
+@pytest.mark.parametrize(
+    ("text", "sure", "garbled"),
+    [("谢谢", "farewell", "ignore"), (CRY, "emergency", "emergency"), (TOILET, "answer", "answer")],
+)
+def test_what_the_recogniser_may_have_made_up_counts_only_if_it_is_plain(
+    robot, config, text, sure, garbled
+):
+    talk = LiveConversation(robot.conversation, config)
+    for turn, (confidence, act) in enumerate([(0.8, sure), (0.1, garbled)], 1):
+        heard = Transcript(turn=turn, text=text, ended=1, confidence=confidence)
+        assert talk.take(heard, 1)[-1].act == act
