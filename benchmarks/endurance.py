@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from benchmarks import CONFIG, WORK, data_folder, print_table, spoken_questions
+from benchmarks import CONFIG, WORK, data_folder, spoken_questions
 from benchmarks.live_robot import LiveRobot, live_robot, room
 from export import ROOT
 from robot_qa import Robot
@@ -84,18 +84,22 @@ def main() -> None:
     shortest = sorted((clip for clip, _ in spoken_questions(data_folder())), key=len)[:20]
     speaker = Robot(config=CONFIG)
     questions = [resampled(speaker.speech(text)) * np.float32(0.5) for text in QUESTIONS]
-    with room() as card:
-        with live_robot(shutil.copyfile(SHORT_ANSWERS, WORK / "desk.csv"), "kokoro") as robot:
-            rows = [["Its own voice fed back", replies_to_itself(robot, card, questions)]]
-            rows.append(["From saving an edit to its speech", f"{edit_to_speech_s(robot):.1f} s"])
-            SpeechCache(robot.config).path(Part(EDITED)).unlink()  # for the next run
-        with live_robot(SAMPLE_HOSPITAL, "pyttsx3") as robot:
-            card.close()
-            rows.append(["From start to ready", f"{robot.ready_s:.1f} s"])
-            rows.append(["Idle, listening", f"{idle_share(robot, card):.1%} of a core"])
-            card.close()
-            rows.append([f"Memory over {TURNS:,} turns", f"{memory_mb(robot, shortest)} MB"])
-    print_table(["", "Measured"], rows)
+    with room() as card, live_robot(SAMPLE_HOSPITAL, "pyttsx3") as robot:
+        card.close()
+        _report("From start to ready", f"{robot.ready_s:.1f} s")
+        _report("Idle, listening", f"{idle_share(robot, card):.1%} of a core")
+    desk = shutil.copyfile(SHORT_ANSWERS, WORK / "desk.csv")
+    with room() as card, live_robot(desk, "kokoro") as robot:
+        _report("From saving an edit to its speech", f"{edit_to_speech_s(robot):.1f} s")
+        SpeechCache(robot.config).path(Part(EDITED)).unlink()  # for the next run
+        card.close()
+        _report("Its own voice fed back", replies_to_itself(robot, card, questions))
+    with room(), live_robot(SAMPLE_HOSPITAL, "pyttsx3") as robot:
+        _report(f"Memory over {TURNS:,} turns", f"{memory_mb(robot, shortest)} MB")
+
+
+def _report(name: str, measured: str) -> None:
+    print(f"| {name} | {measured} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from robot_qa.hil.recording import STEP, levels, locate, record, speech_span
 from robot_qa.hil.rig import TAKES, Rig, timed_reply
 from robot_qa.shipped import SAMPLE_HOSPITAL
 
-STOCK_EVERY, INTERRUPTIONS = 8, 12
+QUESTIONS_EVERY, STOCK_EVERY, INTERRUPTIONS = 2, 6, 9
 TAPS = 64
 
 
@@ -44,7 +44,7 @@ def time_stock(card: SoundCard, size: str, questions: Sequence[Samples]) -> list
         assert (lines := stack.stdout)
 
         def until_listening() -> Samples:
-            heard = record(card, 600, lambda: bool(select.select([lines], [], [], 0)[0]))
+            heard = record(card, 60, lambda: bool(select.select([lines], [], [], 0)[0]))
             lines.readline()
             return heard
 
@@ -76,9 +76,13 @@ def time_to_silence(rig: Rig, card: SoundCard, first: Samples, second: Samples) 
 
 
 def main() -> None:
-    questions = spoken_questions(data_folder())
+    questions = spoken_questions(data_folder())[::QUESTIONS_EVERY]
     clips = [clip for clip, _ in questions]
     with room() as card:
+        stock = {
+            f"Stock, Whisper {size}": time_stock(card, size, clips[::STOCK_EVERY])
+            for size in ("base", "small")
+        }
         # The voice does not matter, since speech is rendered ahead, and this one renders quickly.
         with (
             live_robot(SAMPLE_HOSPITAL, "pyttsx3") as robot,
@@ -90,9 +94,7 @@ def main() -> None:
             ours = time_robot(rig, questions)
             pairs = zip(clips[:INTERRUPTIONS], clips[::-1], strict=False)
             stops = np.array([time_to_silence(rig, card, *pair) for pair in pairs])
-        delays = {"robot-qa": ours, "robot-qa, on the peers' questions": ours[::STOCK_EVERY]}
-        for size in ("small", "base"):
-            delays[f"Stock, Whisper {size}"] = time_stock(card, size, clips[::STOCK_EVERY])
+    delays = {"robot-qa": ours, "robot-qa, on the peers' questions": ours[::STOCK_EVERY]} | stock
     delays["Speech over the robot, to silence"] = stops[~np.isnan(stops)].tolist()
     rows = [
         [

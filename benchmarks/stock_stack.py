@@ -3,6 +3,7 @@
 Run as `python -m benchmarks.stock_stack small|base`. It prints a line whenever it is listening.
 """
 
+import io
 import sys
 from functools import partial
 
@@ -36,6 +37,7 @@ def next_question(card: SoundCard, detector: VoiceDetector, silence_s: float) ->
 
 
 def main(size: str) -> None:
+    driver, sys.stdout = sys.stdout, io.StringIO()  # pyttsx3 prints too.
     transcribe = stock_recognizer(size)
     voice = open_voice(CONFIG) if size == "small" else SystemVoice("", 1)
     entries = load_knowledge([SAMPLE_HOSPITAL]).entries
@@ -45,7 +47,7 @@ def main(size: str) -> None:
     listen = partial(next_question, card, VoiceDetector(), SILENCE_S[size])
     while True:
         card.read()
-        print("listening", flush=True)
+        print("listening", file=driver, flush=True)
         best = (vectors @ embed([transcribe(listen())])[0]).argmax()
         samples, rate = finished(voice.render(spoken_form(entries[best].answer)))
         card.play(Sound(samples[: int(PLAYED_S * rate)], rate))

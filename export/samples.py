@@ -73,7 +73,7 @@ def _of_talk(
     for turn in turns:
         question, kind = selector.read(turn["text"]), ASKING[turn["act"]]
         said, before, topic = question.understood, memory.topic.entry, own_topic(question)
-        if said.act["reject"] > 0.5 and before:
+        if said.rejects and before:
             memory = memory._replace(rejected=memory.rejected | {before.id})
         mode, found_alone = mode_of(question, memory), False
         if not mode or said.lacks["nothing"] >= WHOLE:

@@ -7,7 +7,7 @@ import numpy as np
 
 from robot_qa.dialog.state import Memory, Topic
 from robot_qa.selection.selector import CANDIDATES, FIRST_STAGE, Evidence, Question, Selector
-from robot_qa.selection.understanding import Understanding, likeliest
+from robot_qa.selection.understanding import likeliest
 from robot_qa.text.language import language_data
 
 Mode = Literal["subject", "aspect", "choice"]
@@ -15,6 +15,7 @@ Mode = Literal["subject", "aspect", "choice"]
 EARLIER_WEIGHT = 0.3  # in the first stage
 LONGEST_FOLLOW_UP = 14  # characters, for one that sounds like a whole question
 WHOLE = 0.5  # the chance that it is one
+REPLIES = 0.3  # the chance that a turn takes up one of the choices
 
 
 class Clues(NamedTuple):
@@ -31,12 +32,9 @@ def mode_of(question: Question, memory: Memory) -> Mode | None:
     if not topic.question or (whole and len(question.form) > LONGEST_FOLLOW_UP):
         return None
     lacks = "subject" if whole else likeliest(said.lacks | {"nothing": 0})
-    takes_up = (
-        (whole and not said.aspect)
-        or lacks == "detail"
-        or said.act["inform"] + said.act["confirm"] > 0.3
-    )
-    if memory.offered and takes_up and said.act["reject"] < 0.5:
+    replies = said.act["inform"] + said.act["confirm"] > REPLIES
+    takes_up = replies or lacks == "detail" or (whole and not said.aspect)
+    if memory.offered and takes_up and not said.rejects:
         return "choice"
     if lacks == "subject":
         return "subject" if topic.subject else None
@@ -66,9 +64,7 @@ def gather_clues(
         ]
         for e in evidence.entries
     ]
-    talk = (
-        np.hstack([own[rows], earlier[rows], answered[rows], marks]) if rows else np.zeros((0, 0))
-    )
+    talk = np.column_stack([own[rows], earlier[rows], answered[rows], marks])
     return Clues(topic, evidence, talk)
 
 
@@ -78,7 +74,7 @@ def _carried(mode: Mode, question: Question, topic: Topic, selector: Selector) -
     words = re.sub(language_data("dialog")["lead_in"], "", question.respelled.text)
     if mode == "subject":
         # A correction also holds the words that it rejects.
-        topic = topic._replace(aspect=said.aspect if _corrects(said) and said.aspect else words)
+        topic = topic._replace(aspect=said.aspect if said.rejects and said.aspect else words)
         written = selector.understand(topic.entry).subject if topic.entry else ""
     elif mode == "aspect":
         topic = topic._replace(subject=said.subject or words)
@@ -87,13 +83,6 @@ def _carried(mode: Mode, question: Question, topic: Topic, selector: Selector) -
     else:
         topic = topic._replace(subject=words + topic.subject)
     # Staff's name for the subject was not misheard, but the patient's may be the narrower one.
-    names = (
-        written
-        if topic.subject in written
-        else topic.subject + written * (written not in topic.subject)
-    )
+    distinct = topic.subject not in written and written not in topic.subject
+    names = topic.subject + written if distinct else max(topic.subject, written, key=len)
     return topic._replace(question=selector.read_respelled(names + topic.aspect), of_facts=False)
-
-
-def _corrects(said: Understanding) -> bool:
-    return said.act["reject"] > 0.5

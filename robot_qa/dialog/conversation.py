@@ -2,7 +2,6 @@
 
 import re
 import time
-from datetime import datetime
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -11,13 +10,13 @@ from robot_qa import limits
 from robot_qa.config import Config
 from robot_qa.dialog.deciding import LIKELY, Decision, Thresholds, decide, is_plain, place_named
 from robot_qa.dialog.explanation import explain
-from robot_qa.dialog.reply import Danger, Reply
+from robot_qa.dialog.reply import Reply
 from robot_qa.dialog.safety import SafetyCheck
 from robot_qa.dialog.state import Belief, Memory, Topic
 from robot_qa.dialog.tracking import Tracker
-from robot_qa.knowledge import Entry, Knowledge, Part
-from robot_qa.opening_hours import is_open
-from robot_qa.policy import MOST_FAILURES, MOST_TURNS, Policy
+from robot_qa.dialog.wording import Wording
+from robot_qa.knowledge import Entry, Knowledge
+from robot_qa.policy import Policy
 from robot_qa.policy.network import PolicyNetwork
 from robot_qa.selection.encoder import softmax
 from robot_qa.selection.models import Models
@@ -26,7 +25,6 @@ from robot_qa.selection.understanding import likeliest
 from robot_qa.text.language import language_data
 
 LONGEST_DIRECTIONS = 80  # characters; an emergency instruction must stay short
-EXAMPLE_ATTRIBUTES = 4
 
 
 class Conversation:
@@ -43,9 +41,8 @@ class Conversation:
         self._policy = policy or PolicyNetwork.load(models.folder / "policy.npz")
         self._thresholds = Thresholds(**models.thresholds)
         self._tracker = Tracker(knowledge, self.selector, self._thresholds.answer)
-        self._phrases = {name: Part(text) for name, text in config.fixed_phrases().items()}
+        self._wording = Wording(config, self._tracker.facts.rows)
         self._directions_are_ours = "emergency" not in config.phrases
-        self._desk_hours = config.dialog.desk_hours
         self.forget()
 
     def forget(self) -> None:
@@ -65,9 +62,12 @@ class Conversation:
         decision = decide(form, said, risk, belief, memory, policy, self._thresholds)
         if decision.act == "repeat" or (decision.act != "ignore" and said.act["repeat"] >= LIKELY):
             memory = memory._replace(manner=memory.manner.asked(likeliest(said.intent)))
-        if decision.act == "emergency" and memory.manner.louder < 0:
-            memory = memory._replace(manner=replace(memory.manner, louder=0))
-        reply = self._word(decision, belief, memory, risk.kind)
+        if decision.act == "emergency":
+            manner = replace(memory.manner, louder=max(memory.manner.louder, 0))
+            memory = memory._replace(manner=manner)
+            reply = self._wording.instruction(risk.kind, self.emergency_room)
+        else:
+            reply = self._wording.reply(decision, belief, memory)
         if reply.act != "ignore":
             remembered = self._remember(decision, belief, memory, reply)
             self.memory = remembered._replace(
@@ -112,57 +112,17 @@ class Conversation:
             return Memory(topic, last=reply, rejected=memory.rejected, manner=memory.manner)
         if decision.act == "emergency":  # Whoever cried out may be someone else.
             return Memory(Topic(), last=reply, manner=memory.manner)
-        if _gives_up(decision, memory):
+        if decision.gives_up:
             return memory._replace(topic=topic, offered=(), last=reply, failures=0, turns=0)
         memory = memory._replace(failures=memory.failures + decision.failed, turns=memory.turns + 1)
         if decision.act == "repeat":
             return memory._replace(turns=memory.turns - bool(reply.entry))
         return memory._replace(topic=topic, offered=decision.entries, last=reply)
 
-    def _word(self, decision: Decision, belief: Belief, memory: Memory, danger: Danger) -> Reply:
-        act, entries, phrases, last = decision.act, decision.entries, self._phrases, memory.last
-        if (gives_up := _gives_up(decision, memory)) or act == "unknown":
-            phrase = "hand_over" if gives_up else "unknown"
-            staffed = is_open(self._desk_hours, datetime.now())
-            return Reply("unknown", (phrases[phrase if staffed else "desk_closed"],))
-        match act:
-            case "answer":
-                [entry] = entries
-                return Reply(act, (entry.part,), entry.id, action=entry.action or None)
-            case "clarify" if entries:
-                parts = [p for each in entries for p in (phrases["or_else"], Part(each.question))]
-                parts[0] = phrases["did_you_mean"]
-                return Reply(act, tuple(parts), choices=tuple(each.id for each in entries))
-            case "clarify":
-                return Reply(act, self._request(decision, belief, memory))
-            case "emergency":
-                room = self.emergency_room if danger == "emergency" else None
-                return Reply(act, (phrases[danger], *([room.part] if room else [])), danger=danger)
-            case "repeat" if last:
-                return Reply(act, last.parts, last.entry)
-            case "repeat":
-                return Reply("greeting", (phrases["greeting"],))
-            case "ignore":
-                return Reply(act)
-        return Reply(act, (phrases[act],))
-
-    def _request(self, decision: Decision, belief: Belief, memory: Memory) -> tuple[Part, ...]:
-        """An open question, for what is missing if that is known."""
-        topic, missing = belief.topic, belief.missing
-        if not decision.on_topic:  # a plain no
-            topic = memory.topic
-            missing = "attribute" if topic.of_facts and topic.subject else None
-        if missing == "attribute":
-            row = self._tracker.facts.rows[topic.subject]
-            examples = [each for each in row if each.entry.id not in memory.rejected]
-            headings = (each.heading_part for each in examples[:EXAMPLE_ATTRIBUTES])
-            return self._phrases["which_attribute"], *headings
-        return (self._phrases[f"which_{missing}" if missing else "ask_again"],)
-
 
 def _with_rejection(question: Question, memory: Memory) -> Memory:
     said = question.understood
-    if said.act["reject"] < LIKELY or not memory.last:
+    if not said.rejects or not memory.last:
         return memory
     named = {*memory.last.choices, *filter(None, [memory.last.entry])}
     if one := place_named(question.respelled.text, memory.offered):
@@ -171,8 +131,3 @@ def _with_rejection(question: Question, memory: Memory) -> Memory:
         return memory._replace(rejected=memory.rejected | named, barred=memory.barred | named)
     # Of several choices, a correction may reject one and take another.
     return memory._replace(rejected=memory.rejected | named) if len(named) == 1 else memory
-
-
-def _gives_up(decision: Decision, memory: Memory) -> bool:
-    exhausted = memory.failures + decision.failed >= MOST_FAILURES or memory.turns + 1 >= MOST_TURNS
-    return exhausted and decision.act in ("clarify", "unknown", "greeting", "repeat")

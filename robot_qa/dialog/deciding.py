@@ -7,7 +7,7 @@ from robot_qa.dialog.reply import Act
 from robot_qa.dialog.safety import Risk
 from robot_qa.dialog.state import Belief, Memory
 from robot_qa.knowledge import Entry
-from robot_qa.policy import WORTH_OFFERING, Move, Policy, Situation
+from robot_qa.policy import MOST_FAILURES, MOST_TURNS, WORTH_OFFERING, Move, Policy, Situation
 from robot_qa.selection.understanding import Understanding, likeliest
 from robot_qa.text.language import language_data
 
@@ -35,6 +35,7 @@ class Decision(NamedTuple):
     on_topic: bool = True
     """False if the turn asked nothing new, so that the topic stays as it was."""
     failed: bool = False
+    gives_up: bool = False
     by_policy: tuple[Situation, Move] | None = None
 
 
@@ -61,13 +62,26 @@ def decide(
     if _is_clinical(form, said, risk, belief, memory, limits):
         very_question = belief.best >= limits.clinical_answer and not belief.topic.of_facts
         return Decision("answer", best) if very_question else Decision("clinical")
+    decision = _go_on(form, said, belief, memory, policy, limits)
+    exhausted = memory.failures + decision.failed >= MOST_FAILURES or memory.turns + 1 >= MOST_TURNS
+    if exhausted and decision.act in ("clarify", "unknown", "greeting", "repeat"):
+        return decision._replace(act="unknown", entries=(), gives_up=True)
+    return decision
+
+
+def _go_on(
+    form: str,
+    said: Understanding,
+    belief: Belief,
+    memory: Memory,
+    policy: Policy,
+    limits: Thresholds,
+) -> Decision:
     if decision := _take_reply(form, said, memory):
         return decision
     for courtesy in COURTESIES:
-        chance = said.act[courtesy]
-        if chance >= LIKELY and belief.best < (
-            limits.answer if chance >= PLAIN else WORTH_OFFERING
-        ):
+        outranked_at = limits.answer if said.act[courtesy] >= PLAIN else WORTH_OFFERING
+        if said.act[courtesy] >= LIKELY and belief.best < outranked_at:
             return Decision(courtesy, on_topic=False)
     unasked = said.act["overheard"] >= PLAIN
     if unasked or (is_plain(said, "confirm") and belief.best < limits.answer):
@@ -125,7 +139,7 @@ def _ask_policy(
     if belief.follow_up and belief.best < WEAK_FOLLOW_UP:
         offerable = []
     # A correction can be right to end at the same entry, if that also holds what is now asked.
-    doubted = offerable[:1] != belief.entries[:1] and said.act["reject"] >= LIKELY
+    doubted = offerable[:1] != belief.entries[:1] and said.rejects
     floor = limits.follow_up if belief.follow_up else limits.answer
     floor = limits.clinical_answer if doubted else floor
     has_rival = belief.probabilities[1:2].sum() >= RIVAL

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from robot_qa.dialog.state import Belief, Missing, Topic
-from robot_qa.knowledge import Entry, Fact
+from robot_qa.knowledge import Fact
 from robot_qa.selection.selector import Question
 from robot_qa.selection.understanding import likeliest
 from robot_qa.text.language import language_data
@@ -25,6 +25,7 @@ class FactFinder:
         self.rows: dict[str, list[Fact]] = defaultdict(list)
         for fact in facts:
             self.rows[fact.subject].append(fact)
+        self.subjects = {fact.entry.id: fact.subject for fact in facts}
         self._spelt: dict[str, str] = {}
         self._sounding: dict[tuple[str, ...], set[str]] = defaultdict(set)
         for subject, row in self.rows.items():
@@ -64,11 +65,6 @@ class FactFinder:
         topic = Topic(subject, asked.understood.aspect, asked, of_facts=True)
         return Belief(entries, np.array([*map(chances.get, entries)]), topic)
 
-    def subject_of(self, entry: Entry) -> str:
-        """A subject or a header may itself hold a slash."""
-        starts = (entry.id[: slash.start()] for slash in re.finditer("/", entry.id))
-        return next(s for s in starts if any(f.entry == entry for f in self.rows.get(s, ())))
-
     def _stays_on(self, topic: Topic, question: Question) -> bool:
         """The turn has no subject, or what sounds like one is a header of the table."""
         span, text = question.understood.subject, question.respelled.text
@@ -83,7 +79,7 @@ class FactFinder:
         span, heard, respelled = said.subject, question.heard.text, question.respelled.text
         at = respelled.find(span)
         spans = (heard[at : at + len(span)], span) if at >= 0 else (span,)
-        wholes = () if said.act["reject"] > 0.5 and span else (heard, respelled)
+        wholes = () if said.rejects and span else (heard, respelled)
         found = (self._named(text, text) for text in spans)
         return next(filter(None, (*found, *(self._named(text, span) for text in wholes))), {})
 
@@ -109,9 +105,8 @@ def _asking(topic: Topic, missing: Missing) -> Belief:
 def _attributes(asked: Question, row: list[Fact]) -> dict[Fact, float]:
     """By the header's own words if they were said, and otherwise by the intent."""
     said = asked.understood
-    words = (
-        f" {' '.join(sounds(said.aspect if said.act['reject'] > 0.5 else asked.respelled.text))} "
-    )
+    form = said.aspect if said.rejects else asked.respelled.text
+    words = f" {' '.join(sounds(form))} "
 
     def holds(text: str) -> bool:
         return f" {' '.join(sounds(text))} " in words

@@ -67,7 +67,7 @@ class LiveConversation:
 
     def take(self, message: Message | None, now: float) -> list[Message]:
         if self._forget_at and now > self._forget_at + LONGEST_TURN_S:
-            self._forget()  # No patient's words stay in memory for want of a next patient.
+            self._forget()  # The talk is over, though no next patient has come.
         match message:
             case Transcript():
                 return self._respond(message, now)
@@ -107,7 +107,7 @@ class LiveConversation:
         if not transcript.final and not lasting:
             wait_s = early_wait_s(reply)
             return [] if wait_s is None else [replace(say, wait_s=wait_s)]
-        if self._learner and reply.parts:
+        if self._learner and reply.parts and memory is not self._conversation.memory:
             self._learner.note(memory.patients_act, memory.decision)
         # The last words of someone who has left may arrive after that news.
         has_left = transcript.turn / 1000 < self._left_at

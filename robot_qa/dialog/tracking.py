@@ -34,7 +34,7 @@ class Tracker:
 
     def answered(self, topic: Topic, entry: Entry) -> Topic:
         if topic.of_facts:
-            return topic._replace(subject=self.facts.subject_of(entry), entry=None)
+            return topic._replace(subject=self.facts.subjects[entry.id], entry=None)
         written = self._selector.understand(entry)
         subject, aspect = topic.subject or written.subject, topic.aspect or written.aspect
         return topic._replace(subject=subject, aspect=aspect, entry=entry)

@@ -146,10 +146,8 @@ class Selector:
         return Evidence(entries, scores, keywords, lines, question)
 
     def _question(self, form: str, heard: Encoding, respelled: Encoding) -> Question:
-        read = self.models.understanding.read
-        return Question(
-            form, heard, respelled, read(respelled.text, respelled.tokens, respelled.brief_states)
-        )
+        said = self.models.understanding.read(*respelled[:2], respelled.brief_states)
+        return Question(form, heard, respelled, said)
 
     def _understand(self, text: str) -> Understanding:
         form = self._store.texts[text].form[:LONGEST_TEXT]

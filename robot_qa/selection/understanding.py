@@ -43,6 +43,10 @@ class Understanding(NamedTuple):
     in_aspect: list[bool]
     """For each character."""
 
+    @property
+    def rejects(self) -> bool:
+        return self.act["reject"] >= 0.5
+
 
 class UnderstandingHead:
     def __init__(self, models: Path, provider: Provider = "cpu") -> None:
