@@ -91,9 +91,9 @@ def main() -> None:
     desk = shutil.copyfile(SHORT_ANSWERS, WORK / "desk.csv")
     with room() as card, live_robot(desk, "kokoro") as robot:
         _report("From saving an edit to its speech", f"{edit_to_speech_s(robot):.1f} s")
-        SpeechCache(robot.config).path(Part(EDITED)).unlink()  # for the next run
         card.close()
         _report("Its own voice fed back", replies_to_itself(robot, card, questions))
+        SpeechCache(robot.config).path(Part(EDITED)).unlink()  # for the next run
     with room(), live_robot(SAMPLE_HOSPITAL, "pyttsx3") as robot:
         _report(f"Memory over {TURNS:,} turns", f"{memory_mb(robot, shortest)} MB")
 

@@ -20,7 +20,7 @@ from robot_qa.errors import RobotQAError
 DEAD_AFTER_S = 2.0
 LOUDSPEAKER_RETRY_S = 5.0  # Each try leaves a gap in what the microphone hears.
 DRIFT_BLOCKS = 200
-READ_BLOCKS = 2  # Waking for each one would double what listening costs.
+READ_BLOCKS, IDLE_READ_BLOCKS = 2, 8  # Waking is much of what listening costs.
 log = logging.getLogger(__name__)
 
 
@@ -37,6 +37,8 @@ class Card(Protocol):
     playback: Playback
     fault: str | None
     """Why it can hear but not speak."""
+    idle: bool
+    """Set while nobody is waiting, so that sound may come in longer pieces."""
 
     def read(self) -> Capture:
         """The microphone's next samples, waiting a moment at most. Raises if it is broken."""
@@ -95,6 +97,7 @@ class SoundCard:
         self._last_in = self._last_out = 0.0
         self.playback = Playback()
         self.fault: str | None = None
+        self.idle = False
 
     def read(self) -> Capture:
         if time.monotonic() - self._last_out > (
@@ -104,7 +107,7 @@ class SoundCard:
         if self._streams is None:
             self._open()
         try:
-            blocks, played = zip(*self._captured.get(timeout=0.05), strict=True)
+            blocks, played = zip(*self._captured.get(timeout=0.1), strict=True)
         except queue.Empty:
             if time.monotonic() - self._last_in < DEAD_AFTER_S:
                 return NO_CAPTURE
@@ -179,7 +182,7 @@ class SoundCard:
         if self._surplus > DRIFT_BLOCKS:
             self._played.popleft()
         self._batch.append((block.copy(), self._played.popleft() if self._played else QUIET))
-        if len(self._batch) == READ_BLOCKS:
+        if len(self._batch) >= (IDLE_READ_BLOCKS if self.idle else READ_BLOCKS):
             self._captured.put(self._batch)
             self._batch = []
 
@@ -194,6 +197,7 @@ class RecordedCard:
     """Stands in for a sound card: it hears what it is given, and keeps what is played."""
 
     fault: str | None = None
+    idle = False
 
     def __init__(self, paced: bool = True) -> None:
         self.playback = Playback()

@@ -135,6 +135,11 @@ class Endpointer:
         below_db = ECHO_BELOW_TALKER_DB if over_robot and self._paused else BELOW_TALKER_DB
         return level > max(self._background() + ABOVE_BACKGROUND_DB, talker - below_db)
 
+    def is_idle_through(self, frame: Samples) -> bool:
+        """The frame is too faint to begin an utterance, whatever it holds."""
+        faint = float(level_db(frame)) <= self._background() + ABOVE_BACKGROUND_DB
+        return faint and not self.in_utterance
+
     def _background(self) -> float:
         return sorted(self._levels)[int(len(self._levels) * BACKGROUND_RANK)]
 

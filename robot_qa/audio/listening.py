@@ -1,5 +1,7 @@
 """From the microphone's samples to the patient's utterances, without the robot's own voice."""
 
+from collections import deque
+
 import numpy as np
 from pywebrtc_audio import AudioProcessor
 
@@ -10,6 +12,7 @@ from robot_qa.bus.messages import Overlap, Utterance
 from robot_qa.config import Config
 
 ECHO_FRAME = RATE // 100  # samples; the canceller pads any other length with zeros
+WARM_UP_FRAMES = 5  # The detector remembers, so it hears what led up to a sound.
 DISTANT_S = 5.0
 ECHO_S = 0.4  # The robot's voice lingers this long in the sound buffers and the room.
 
@@ -22,6 +25,7 @@ class Listener:
         self._near_dbfs = config.listen.near_dbfs
         self._canceller = AudioProcessor(sample_rate=RATE, echo_cancellation=True)
         self._detector = VoiceDetector()
+        self._undetected: deque[Samples] = deque(maxlen=WARM_UP_FRAMES)
         self._heard = self._played = self._clean = NOTHING
         self._echo_until, self._over_robot = 0.0, False
 
@@ -39,7 +43,7 @@ class Listener:
         self._clean = np.concatenate([self._clean, self._cancel_echo(heard, played)])
         while len(self._clean) >= FRAME:
             frame, self._clean = self._clean[:FRAME], self._clean[FRAME:]
-            for piece in self.endpointer.push(frame, self._detector.probability(frame), echoing):
+            for piece in self.endpointer.push(frame, self._speech_chance(frame), echoing):
                 if piece.offset == 0:
                     self.turn, self._over_robot = max(round(now * 1000), self.turn + 1), echoing
                 utterances.append(self._utterance(piece, now))
@@ -50,6 +54,15 @@ class Listener:
     def end_utterance(self, now: float) -> list[Utterance]:
         """What has been said so far is still recognised: it may be a cry for help."""
         return [self._utterance(piece, now) for piece in self.endpointer.cut()]
+
+    def _speech_chance(self, frame: Samples) -> float:
+        """Detection is most of what listening costs, so it sleeps while nothing stands out."""
+        self._undetected.append(frame)
+        if self.endpointer.is_idle_through(frame):
+            return 0
+        chances = [self._detector.probability(each) for each in self._undetected]
+        self._undetected.clear()
+        return chances[-1]
 
     def _is_long_distant_talk(self, now: float) -> bool:
         """It is recognised only when it ends, and it may hold a cry."""

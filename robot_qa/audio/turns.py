@@ -27,6 +27,7 @@ INTERRUPTING_FRAMES = 4  # of speech
 UNDECIDED_S = 3.0  # With no word on an interruption by then, the robot goes on.
 LONGEST_HOLD_S = 10.0
 MOST_STOPS = 2  # in one turn; then it is probably the robot's own echo that stops it
+IDLE_AFTER_S = 10.0  # since anyone began to speak
 NO_REPLY = "A question got no reply. Run `robot-qa doctor`."
 
 
@@ -98,6 +99,8 @@ class TurnTaking:
             if not self._card.fault:
                 messages.append(Spoken(turn=self._latest.turn, delay_s=round(self._delay_s, 3)))
             self._finishing = False
+        talking = self._listener.endpointer.in_utterance or self._card.playback.busy
+        self._card.idle = not talking and now - self._listener.turn / 1000 > IDLE_AFTER_S
         if self._unanswered.left_waiting(now):
             messages.append(Fault(service="audio", cause=NO_REPLY))
             messages.append(Say(turn=round(now * 1000), parts=(self._out_of_service,)))
