@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from itertools import compress
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -11,9 +12,11 @@ import numpy as np
 from benchmarks import CONFIG, WORK, data_folder, print_table
 from benchmarks.selection import SEALED
 from export import read_lines
+from export.corpus import read_utterances
 from robot_qa import Reply, Robot
 from robot_qa.evaluation import as_share
 from robot_qa.selection.understanding import likeliest
+from robot_qa.text.normalize import matching_form
 
 Turn = dict[str, Any]
 
@@ -79,6 +82,15 @@ def added_ms(robot: Robot, talks: list[Turn]) -> list[str]:
     return [f"{ms:.1f} ms" for ms in (np.median(added), np.mean(added), np.percentile(added, 95))]
 
 
+def dialog_acts(robot: Robot) -> list[list[str]]:
+    """Another writer's phrasings. There are only so many ways to say yes, so some are not new."""
+    known = {matching_form(text) for group in read_utterances() for text in group.spoken}
+    lines, read = read_lines(SEALED / "acts.jsonl"), robot.conversation.selector.read
+    right = [likeliest(read(line["text"]).understood.act) == line["act"] for line in lines]
+    new = [*compress(right, (matching_form(line["text"]) not in known for line in lines))]
+    return [["All", as_share(sum(right), len(right))], ["New", as_share(sum(new), len(new))]]
+
+
 def transcripts(file: Path) -> Callable[[str], str]:
     return {line["text"]: line["heard"] for line in read_lines(file)}.__getitem__
 
@@ -101,9 +113,7 @@ def main() -> None:
     print_table(["", "Turns right", "Wrong entries spoken"], rows)
     print_table(["", "Top-1, first", "After a talk", "Answered, first", "After a talk"], after)
     print_table(["Time added to a turn", "Median", "Mean", "95th percentile"], times)
-    acts, read = read_lines(SEALED / "acts.jsonl"), robot.conversation.selector.read
-    right = sum(likeliest(read(line["text"]).understood.act) == line["act"] for line in acts)
-    print_table(["", "Right"], [["Dialog act", as_share(right, len(acts))]])
+    print_table(["Dialog act", "Right"], dialog_acts(robot))
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class Example(NamedTuple):
 
 def example(phrasing: str, group: Utterances, concept: int = NO_LABEL) -> Example:
     text, tags = spans(phrasing)
-    asks = group.act == "request" or bool(group.lacks) or 2 in tags and group.act != "repeat"
+    asks = group.act == "request" or group.lacks or (2 in tags and group.act != "repeat")
     domain = group.domain or (
         "patient" if group.safety != "routine" else "desk" if asks else "other"
     )

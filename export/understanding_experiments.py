@@ -56,7 +56,7 @@ def naive_bayes(texts: Iterable[str], labels: Any, asked: Iterable[str]) -> np.n
 
 def report(task: str, labels: Any, head: np.ndarray, bayes: np.ndarray) -> None:
     """Each has log chances, a row for each label."""
-    methods = {"head": head, "naive Bayes": bayes, "both": head + bayes / 4}
+    methods = {"head": head, "naive Bayes": bayes}
     shares = (
         f"{n} {as_share((m.argmax(1) == labels).sum(), len(labels))}" for n, m in methods.items()
     )

@@ -78,6 +78,6 @@ def demo(config: Config, options: Namespace) -> None:
 
 def _prepared(config: Config) -> Config:
     set_up(config.models, recognizer_model(config), voice_model(config))
-    log.info("Starting. The first start renders the fixed phrases, which takes about a minute.")
+    log.info("Starting. The first start renders the fixed phrases, which takes a minute or two.")
     # Someone is watching, and has been told if it is the sample.
     return replace(config, knowledge=or_sample(config.knowledge), allow_sample=True)
