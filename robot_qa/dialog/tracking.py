@@ -1,5 +1,7 @@
 """Paper 4's state tracking: a turn and the memory of the talk become a belief."""
 
+import re
+
 import numpy as np
 
 from robot_qa.dialog.context import LONGEST_FOLLOW_UP, WHOLE, gather_clues, mode_of
@@ -9,6 +11,7 @@ from robot_qa.knowledge import Entry, Knowledge
 from robot_qa.policy import WORTH_OFFERING
 from robot_qa.selection.selector import Question, Selection, Selector
 from robot_qa.selection.understanding import likeliest
+from robot_qa.text.language import language_data
 
 POSSIBLY_WHOLE, UNLIKELY, SURE = 0.1, 0.3, 0.95  # chances
 
@@ -63,6 +66,11 @@ class Tracker:
         lean = np.zeros(len(self._selector.entries))
         lean[self._selector.places(memory.barred)] = -np.inf
         belief = _belief(self._selector.select(question, lean), own_topic(question))
+        bare = re.sub(language_data("dialog")["opening"], "", question.respelled.text)
+        if bare != question.respelled.text and UNLIKELY < belief.best < self._floor:
+            # A long way into a short question waters it down. Safety has read all of it.
+            plain = self._selector.read_respelled(bare)
+            belief = _belief(self._selector.select(plain, lean), own_topic(plain))
         if question.understood.lacks["subject"] >= SURE and belief.best < WORTH_OFFERING:
             return belief._replace(topic=belief.topic._replace(subject=""), missing="subject")
         return belief

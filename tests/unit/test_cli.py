@@ -85,7 +85,7 @@ def test_check_lists_what_is_speakable(cli):
 
 
 def test_build_renders_everything_once(cli, config_file):
-    config_file.write_text(config_file.read_text() + 'speak.engine = "pyttsx3"')
+    config_file.write_text(f'knowledge = ["{KNOWLEDGE}"]\ncache = "own"\nspeak.engine = "pyttsx3"')
     first, second = cli("build"), cli("build")
     assert "Rendering" in first.stderr and "36 texts were rendered" in first.stdout
     assert "; 0 texts were rendered" in second.stdout
