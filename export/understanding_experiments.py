@@ -89,8 +89,10 @@ def intents(data: Path) -> None:
         for part in ("train", "dev")
     )
     rows = [row_of(str(form), intent=label) for form, label in zip(forms, labels, strict=True)]
-    model = trained(rows, 5, 32, intent=len(names))
-    head = np.array(predict(model, [row_of(str(form)) for form in asked], "intent"))
+    held = [row_of(str(form)) for form in asked]
+    # One head's accuracy moves by half a point with its random start.
+    heads = (trained(rows, 5, 32, intent=len(names)) for _ in range(3))
+    head = np.mean([predict(model, held, "intent") for model in heads], axis=0)
     report("Intent, KUAKE-QIC dev", right, head, naive_bayes(forms, labels, asked))
 
 
