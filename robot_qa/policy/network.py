@@ -8,6 +8,7 @@ import numpy as np
 
 from robot_qa.durable import write_whole
 from robot_qa.policy import STATE_WIDTH, Move, Situation
+from robot_qa.selection.encoder import softmax
 
 FORMAT = 1
 HIDDEN = 32
@@ -80,10 +81,7 @@ class PolicyNetwork:
         return Move(allowed[self.actor(situation.vector())[allowed].argmax()])
 
     def chances(self, states: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-        logits = np.where(allowed, self.actor(states), -np.inf)
-        powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
-        chances: np.ndarray = powers / powers.sum(axis=-1, keepdims=True)
-        return chances
+        return softmax(np.where(allowed, self.actor(states), -np.inf))
 
     def values(self, states: np.ndarray) -> np.ndarray:
         values: np.ndarray = self.critic(states)[:, 0] * VALUE_SCALE
